@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from onescan.errors import InputError
-from onescan.io.batch import skipping
 
 MOST_COLUMNS = 25_000
 _VALUES_PER_BATCH = 1 << 19
@@ -75,18 +74,10 @@ class Table(ABC):
         """Set `schema`, and what else is known."""
 
     @abstractmethod
-    def _read(self, positions: Sequence[int], rows: int) -> Iterator[Any]:
-        """Yield these columns, each asked for once, as Arrow tables of about `rows` rows."""
-
-    def _read_from(self, positions: Sequence[int], rows: int, start: int) -> Iterator[Any]:
-        """Like `_read`, without the rows before `start`. Override it where they can be jumped."""
-        return skipping(self._read(positions, rows), start)
-
-    def _read_numbers(
+    def _read(
         self, positions: Sequence[int], rows: int, start: int, numbers: Collection[int]
     ) -> Iterator[Any]:
-        """Like `_read_from`. Override it where `numbers` are quicker to get than their text."""
-        return self._read_from(positions, rows, start)
+        """What `batches` yields, as Arrow tables of about `rows` rows."""
 
     def batches(
         self,
@@ -101,10 +92,7 @@ class Table(ABC):
         """
         with self._explaining():
             rows = rows or max(512, _VALUES_PER_BATCH // len(positions))
-            if numbers:
-                yield from self._read_numbers(positions, rows, start, numbers)
-            else:
-                yield from self._read_from(positions, rows, start)
+            yield from self._read(positions, rows, start, numbers)
 
     def starts(self) -> Sequence[int]:
         """The rows, in order, at which reading can begin without passing over earlier ones."""

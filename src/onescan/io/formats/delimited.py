@@ -141,10 +141,7 @@ class DelimitedTable(Table):
                     f"{self._encoding}; name its encoding with --encoding."
                 ) from None
 
-    def _read(self, positions: Sequence[int], rows: int) -> Iterator[Any]:
-        return self._read_numbers(positions, rows, 0, ())
-
-    def _read_numbers(
+    def _read(
         self, positions: Sequence[int], rows: int, start: int, numbers: Collection[int]
     ) -> Iterator[Any]:
         whole = skipping(self._noting_totals(self._blocks(rows, numbers)), start)

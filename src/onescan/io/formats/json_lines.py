@@ -1,12 +1,13 @@
 """JSON Lines, or a JSON list of objects, read by DuckDB."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from onescan.errors import InputError
+from onescan.io.batch import skipping
 from onescan.io.duck import connect, literal_path, query_batches
 from onescan.io.formats.base import MOST_COLUMNS, Table
 
@@ -38,7 +39,10 @@ class JsonTable(Table):
             )
             self.schema = empty.to_arrow_table().schema
 
-    def _read(self, positions: Sequence[int], rows: int) -> Iterator[Any]:
+    def _read(
+        self, positions: Sequence[int], rows: int, start: int, numbers: Collection[int]
+    ) -> Iterator[Any]:
         names = [self.schema.field(position).name for position in positions]
         columns = {name: self._types[name] for name in names}
-        return query_batches(_READ, {"path": literal_path(self.path), "columns": columns}, rows)
+        parameters = {"path": literal_path(self.path), "columns": columns}
+        return skipping(query_batches(_READ, parameters, rows), start)

@@ -1,6 +1,6 @@
 """NumPy's ``.npy``, read through a memory map."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,9 @@ class NpyTable(Table):
     def starts(self) -> Sequence[int]:
         return range(self.n_rows or 1)
 
-    def _read(self, positions: Sequence[int], rows: int) -> Iterator[Any]:
-        return self._read_from(positions, rows, 0)
-
-    def _read_from(self, positions: Sequence[int], rows: int, start: int) -> Iterator[Any]:
+    def _read(
+        self, positions: Sequence[int], rows: int, start: int, numbers: Collection[int]
+    ) -> Iterator[Any]:
         for first in range(start, self.n_rows or 0, rows):
             # A new map for each batch: pages once touched count as memory until it is closed.
             yield self._table(self._map()[first : first + rows], positions)

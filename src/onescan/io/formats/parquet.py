@@ -1,7 +1,7 @@
 """Parquet, read by Arrow, which keeps every type exactly as it was stored."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -45,10 +45,9 @@ class ParquetTable(Table):
         lengths = (facts.row_group(at).num_rows for at in range(facts.num_row_groups - 1))
         return [0, *accumulate(lengths)]
 
-    def _read(self, positions: Sequence[int], rows: int) -> Iterator[Any]:
-        return self._read_from(positions, rows, 0)
-
-    def _read_from(self, positions: Sequence[int], rows: int, start: int) -> Iterator[Any]:
+    def _read(
+        self, positions: Sequence[int], rows: int, start: int, numbers: Collection[int]
+    ) -> Iterator[Any]:
         names = [self.schema.field(position).name for position in positions]
         with pa.OSFile(str(self.path)) as stream:
             file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
