@@ -133,6 +133,11 @@ UNKNOWN_FIRST = {"x": [None, *range(30)], "y": [None, *[5] * 30]}
         ("x,y\nunknown,unknown\n" + "".join(f"{row},5\n" for row in range(30)), UNKNOWN_FIRST),
         ("x,y\nNA,?\n1,2\n3,4\n", {"x": [None, 1, 3], "y": [None, 2, 4]}),
         ("#a,1\n#b,2\nc,3\nd,4\n", {"x0": ["#a", "#b", "c", "d"], "x1": [1, 2, 3, 4]}),
+        (
+            ",a,b\n0,red,big\n1,red,low\n",
+            {"unnamed_0": [0, 1], "a": ["red"] * 2, "b": ["big", "low"]},
+        ),
+        ("zone\tx\nZone 1\t5\nZone 2\t6\n", {"zone": ["Zone 1", "Zone 2"], "x": [5, 6]}),
         ("x,tag\n1,#a\n2,#b\n", {"x": [1, 2], "tag": ["#a", "#b"]}),
     ],
 )
@@ -143,6 +148,17 @@ def test_layouts(content, expected, tmp_path):
 @pytest.mark.parametrize("word", ["", "NA", "N/A", "n/a", "null", "NULL", "?", " NA "])
 def test_words_for_missing_leave_a_column_numeric(word, tmp_path):
     assert read(tmp_path, f"x,y\n{word},1\n2.5,2\n")["x"] == [None, 2.5]
+
+
+@pytest.mark.parametrize("separator", ["\t", " \t", ", ", " ; ", " | "])
+@pytest.mark.parametrize("column", range(3))
+def test_a_gap_moves_no_value_into_another_column(separator, column, tmp_path):
+    rows = [[at, 2 * at, 3 * at] for at in range(1, 30)]
+    for row in rows[4::6]:
+        row[column] = None
+    lines = [separator.join(str(value or "") for value in row) for row in ["xyz", *rows]]
+    found = read(tmp_path, "\n".join(lines))
+    assert list(map(list, zip(found["x"], found["y"], found["z"], strict=True))) == rows
 
 
 def test_options_overrule_the_guesses(tmp_path):

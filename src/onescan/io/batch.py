@@ -92,17 +92,14 @@ def as_numbers(batch: Batch) -> Floats:
         if by_column and min(batch.shape) >= TILE and batch.dtype in (np.float64, np.float32):
             return _by_row(batch)
         return read_only(np.ascontiguousarray(batch, dtype=np.float64))
-    if not all(map(pa.types.is_float64, batch.schema.types)):
+    if not {pa.float64(), pa.int64()}.issuperset(batch.schema.types):
         try:
             batch = batch.cast(pa.schema((n, pa.float64()) for n in batch.column_names), safe=False)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise InputError(f"A column that must be numeric is not ({error}).") from None
     # Few columns are quickest written in place; many, one after another and then turned.
     few = batch.num_columns < TILE
-    parts = [part.to_tensor(True, few).to_numpy() for part in batch.to_batches() if len(part)]
-    if len(parts) == 1:
-        return as_numbers(parts[0])
-    return as_numbers(np.concatenate([np.empty((0, batch.num_columns)), *parts]))
+    return as_numbers(batch.to_tensor(null_to_nan=True, row_major=few).to_numpy())
 
 
 def _by_row(by_column: Array) -> Floats:

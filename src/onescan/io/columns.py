@@ -16,23 +16,27 @@ _KIND_WORDS = {"category": "text", "date": "dates", "other": "neither numbers no
 
 def find_column(source: Source, wanted: str | int) -> Column:
     """The column with this position or name; letter case and padding matter only in a tie."""
-    if isinstance(wanted, Integral):
-        found = [column for column in source.columns if column.position == int(wanted)]
-    else:
-        found = [column for column in source.columns if column.name == wanted] or [
-            column
-            for column in source.columns
-            if plain_name(column.name) == plain_name(str(wanted))
-        ]
-    if len(found) != 1:
-        raise InputError(f"There is no column {wanted!r}; choose from {_listing(source.columns)}.")
-    return found[0]
+    return find_columns(source, [wanted])[0]
 
 
 def find_columns(source: Source, wanted: Sequence[str | int]) -> list[Column]:
-    """`find_column` for each, in time that does not grow with the square of the width."""
-    exact: dict[str | int, Column] = {column.name: column for column in source.columns}
-    return [exact.get(name) or find_column(source, name) for name in wanted]
+    """`find_column` for each."""
+    return [source.columns[position] for position in _find_positions(source.names, wanted)]
+
+
+def _find_positions(names: Sequence[str], wanted: Sequence[str | int]) -> list[int]:
+    exact: dict[str | int, int] = {name: position for position, name in enumerate(names)}
+    return [exact[name] if name in exact else _find_inexact(names, name) for name in wanted]
+
+
+def _find_inexact(names: Sequence[str], wanted: str | int) -> int:
+    if isinstance(wanted, Integral):
+        found = [int(wanted)] * (0 <= int(wanted) < len(names))
+    else:
+        found = [at for at, name in enumerate(names) if plain_name(name) == plain_name(str(wanted))]
+    if len(found) != 1:
+        raise InputError(f"There is no column {wanted!r}; choose from {_listing(names)}.")
+    return found[0]
 
 
 def choose_columns(
@@ -80,19 +84,19 @@ def match_columns(
     source: Source, columns: Sequence[Column], named: bool, width: int, owner: str
 ) -> list[Column]:
     """Find `columns`, which `owner` took from a source `width` columns wide, in this source."""
+    names = source.names
     if named and source.named:
-        positions = [found.position for found in find_columns(source, [c.name for c in columns])]
-    elif len(source.columns) == width:
+        positions = _find_positions(names, [column.name for column in columns])
+    elif len(names) == width:
         positions = [column.position for column in columns]
-    elif len(source.columns) == len(columns):
+    elif len(names) == len(columns):
         positions = list(range(len(columns)))
     else:
         raise InputError(
-            f"X has {len(source.columns)} features, but {owner} is expecting {width} features "
-            "as input."
+            f"X has {len(names)} features, but {owner} is expecting {width} features as input."
         )
     return [
-        replace(source.columns[position], kind=column.kind)
+        Column(names[position], position, column.kind)
         for column, position in zip(columns, positions, strict=True)
     ]
 
@@ -115,6 +119,6 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold())
 
 
-def _listing(columns: Sequence[Column], most: int = 20) -> str:
-    names = ", ".join(repr(column.name) for column in columns[:most])
-    return names if len(columns) <= most else f"{names} and {len(columns) - most} more"
+def _listing(names: Sequence[str], most: int = 20) -> str:
+    listed = ", ".join(map(repr, names[:most]))
+    return listed if len(names) <= most else f"{listed} and {len(names) - most} more"

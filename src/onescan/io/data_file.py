@@ -13,7 +13,7 @@ from onescan.io.formats import open_table
 from onescan.io.formats.base import ReadOptions
 from onescan.io.numbers import NUMBER, is_text, shown_mark, to_numbers
 from onescan.io.paths import FoundFile
-from onescan.io.profile import is_numeric, kind_of
+from onescan.io.profile import kind_of
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_VALUES = 200_000
@@ -84,17 +84,19 @@ class DataFile:
                 yield values
         self.length = length
 
+    @property
+    def _head_rows(self) -> int:
+        return max(100, min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(self.types)))
+
     @cached_property
     def head(self) -> dict[str, Any]:
         """The first rows of every column; nothing if there are no rows."""
-        rows = max(100, min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(self.types)))
+        rows = self._head_rows
         with closing(self.batches(list(self.types), rows)) as batches:
             return {name: values[:rows] for name, values in next(batches, {}).items()}
 
-    def numbers(self, name: str, values: Any, *, strict: bool = False) -> Any:
-        """`values` in a numeric type. A word counts as missing, or if `strict` is refused."""
-        if is_numeric(values.type):
-            return values
+    def numbers(self, name: str, values: Any, *, strict: bool) -> Any:
+        """Text or flags as numbers. A word counts as missing, or if `strict` is refused."""
         if pa.types.is_boolean(values.type):
             return values.cast(pa.int8())
         text = self.categories(name, values) if values.type != pa.string() else values
@@ -134,8 +136,10 @@ class DataFile:
 
     @cached_property
     def _marks(self) -> dict[str, str | None]:
-        texts = {name: v.cast(pa.string()) for name, v in self.head.items() if is_text(v.type)}
+        keyed = any("," in (value or "") for value in self.keys.values())
+        head = self.head if keyed or self.table.may_hold_commas(self._head_rows) else {}
         vars(self).pop("head", None)  # or thousands of files would each keep theirs
+        texts = {name: v.cast(pa.string()) for name, v in head.items() if is_text(v.type)}
         if not any(pc.any(pc.match_substring(text, ",")).as_py() for text in texts.values()):
             return {}
         return {name: shown_mark(v) for name, v in texts.items() if kind_of(v) == "number"}

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +13,7 @@ from onescan.errors import InputError
 from onescan.io.batch import Batch, read_ahead
 from onescan.io.columns import plain_name
 from onescan.io.data_file import DataFile
-from onescan.io.formats.base import ReadOptions
+from onescan.io.formats.base import VALUES_PER_BATCH, ReadOptions
 from onescan.io.numbers import is_text, present
 from onescan.io.paths import find_files
 from onescan.io.profile import is_numeric, kind_of, why_unique
@@ -45,9 +45,10 @@ def open_files(paths: Paths | FileSource, **options: Any) -> FileSource:
     """
     if isinstance(paths, FileSource):
         return paths
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    settings = ReadOptions(**options)
-    return FileSource([DataFile(found, settings) for found in find_files(listed)], settings)
+    source = FileSource.at(paths, **options)
+    # Examining the first rows now reports their faults here, and not on some thread of a scan.
+    source.columns = source.find_kinds()
+    return source
 
 
 class FileSource(Source):
@@ -61,13 +62,30 @@ class FileSource(Source):
         self.named = all(file.table.named for file in files)
         counts = [file.table.n_rows for file in files]
         self.n_rows = None if None in counts else sum(filter(None, counts))
-        if columns is None:
-            names = _match_names(files)
-            if not any(file.length or file.head for file in files):
-                title = files[0].title if len(files) == 1 else "The input"
-                raise InputError(f"{title} has no rows; give a file with at least one.")
-            columns = [Column(name, at, self._kind(name)) for at, name in enumerate(names)]
-        self.columns = columns
+        if columns is not None:
+            self.columns, self._names = columns, [column.name for column in columns]
+            return
+        self._names = _match_names(files)
+        if not any(file.length or file.table.has_rows or file.head for file in files):
+            title = files[0].title if len(files) == 1 else "The input"
+            raise InputError(f"{title} has no rows; give a file with at least one.")
+
+    @classmethod
+    def at(cls, paths: Paths, **options: Any) -> Self:
+        """Open files without examining their values, for which a fitted model has no need."""
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        settings = ReadOptions(**options)
+        return cls([DataFile(found, settings) for found in find_files(listed)], settings)
+
+    @property
+    def names(self) -> list[str]:
+        return self._names
+
+    def find_kinds(self) -> list[Column]:
+        """The columns, each of the kind that its first values show."""
+        return [Column(name, at, self._kind(name)) for at, name in enumerate(self._names)]
+
+    columns = cached_property(find_kinds)
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         return self.batches_from(columns, 0)
@@ -81,7 +99,8 @@ class FileSource(Source):
                 continue
             batches = file.batches(names, start=start, numbers=numbers)
             # Splitting text into cells and turning those into numbers each keep a core busy.
-            for stored in batches if file.table.typed else read_ahead(batches):
+            long = (file.table.n_rows or 0) * len(names) > VALUES_PER_BATCH
+            for stored in read_ahead(batches) if long and not file.table.typed else batches:
                 yield self.convert(file, stored, columns)
             start = 0
 
@@ -94,12 +113,15 @@ class FileSource(Source):
 
     def convert(self, file: DataFile, stored: Mapping[str, Any], columns: Sequence[Column]) -> Any:
         """The table of `columns`, each of the kind asked for, from values as `file` stores them."""
-        arrays = [
-            file.numbers(c.name, stored[c.name], strict=self.columns[c.position].kind != "number")
-            if c.kind == "number"
-            else file.categories(c.name, stored[c.name])
-            for c in columns
-        ]
+        arrays = []
+        for column in columns:
+            name, values = column.name, stored[column.name]
+            if column.kind != "number":
+                values = file.categories(name, values)
+            elif not is_numeric(values.type):
+                strict = self.columns[column.position].kind != "number"
+                values = file.numbers(name, values, strict=strict)
+            arrays.append(values)
         return pa.table(arrays, names=[str(position) for position in range(len(arrays))])
 
     def sample(self, column: Column) -> Any:

@@ -12,7 +12,7 @@ from onescan.io.iterables import IterableSource
 from onescan.io.memory import ArraySource, FrameSource
 from onescan.io.parted import DaskArraySource, DaskFrameSource
 from onescan.io.source import Source
-lazy from onescan.io.files import open_files
+lazy from onescan.io.files import FileSource
 
 
 def open_source(data: Any, *, words_allowed: bool = False) -> Source:
@@ -29,7 +29,7 @@ def open_source(data: Any, *, words_allowed: bool = False) -> Source:
     listed = isinstance(data, list | tuple)
     first = data[0] if listed and data else data
     if isinstance(first, str | os.PathLike):
-        return open_files(data if listed else [data])
+        return FileSource.at(data)
     if type(data).__name__ == "RecordBatch":
         data = pa.table(data)
     if nw.dependencies.is_into_dataframe(data):

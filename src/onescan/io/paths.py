@@ -29,6 +29,9 @@ def find_files(patterns: Iterable[str | os.PathLike[str]]) -> list[FoundFile]:
     found = []
     for pattern in map(os.path.expanduser, patterns):
         pattern = "/dev/stdin" if pattern == "-" else pattern
+        if os.path.isfile(pattern):
+            found.append(FoundFile(Path(pattern), {}))
+            continue
         if os.path.exists(pattern):
             root, matches = Path(pattern), [Path(pattern)]
         else:

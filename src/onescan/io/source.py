@@ -35,6 +35,11 @@ class Source(ABC):
     #: The `Checkpoint` in which scans keep their state, if they are to.
     checkpoint: Any = None
 
+    @property
+    def names(self) -> list[str]:
+        """The columns' names, which a source may know sooner than their kinds."""
+        return [column.name for column in self.columns]
+
     @abstractmethod
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         """Yield every row of `columns`, in order. Batches stay valid after the next is read."""

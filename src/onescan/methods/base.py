@@ -341,8 +341,7 @@ class Clusterer[S: Summary, C: Clustering](Pictured, ClusterMixin, BaseEstimator
         times = [] if self.time_column is None else [find_column(source, self.time_column)]
         columns, left_out = self._choose_columns(source, reserved + times)
         left_out |= {column.name: "time" for column in times if column.name in left_out}
-        names = [column.name for column in source.columns]
-        self._fitted = Fitted(columns, left_out, names, source.named)
+        self._fitted = Fitted(columns, left_out, source.names, source.named)
         if half_life := parse_half_life(self.half_life, self.time_column):
             self._fitted.clock = Clock(half_life)
         self._labels = None

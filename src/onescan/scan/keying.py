@@ -66,7 +66,8 @@ def _key_values(values: Any, measured: bool) -> Ints:
         indices = values.indices.cast(pa.int64())
         return keys.take((indices.fill_null(-1) if indices.null_count else indices).to_numpy())
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        floats = values.cast(pa.float64(), safe=False) if pa.types.is_decimal(kind) else values
+        numbers = floats.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
         keys = keys_of_numbers(numbers)
         if not measured:
             long = np.abs(numbers) >= 10**MOST_DIGITS

@@ -22,8 +22,9 @@ _READERS: dict[str, type[Table]] = {
 
 def open_table(path: Path, options: ReadOptions) -> Table:
     """Read `path` as its extension says; with any other, as Parquet or else as delimited text."""
-    if format_suffix(path) in (".json", ".jsonl", ".ndjson"):
+    suffix = format_suffix(path)
+    if suffix in (".json", ".jsonl", ".ndjson"):
         # No other reader needs DuckDB, which is slow to import.
         return JsonTable(path, options)
-    otherwise = ParquetTable if is_parquet(path) else DelimitedTable
-    return _READERS.get(format_suffix(path), otherwise)(path, options)
+    reader = _READERS.get(suffix) or (ParquetTable if is_parquet(path) else DelimitedTable)
+    return reader(path, options)

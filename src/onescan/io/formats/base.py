@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from onescan.errors import InputError
 
 MOST_COLUMNS = 25_000
-_VALUES_PER_BATCH = 1 << 19
+VALUES_PER_BATCH = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Table(ABC):
     n_rows: int | None = None
     #: Whether `n_rows` is exact, rather than an estimate.
     counted: ClassVar[bool] = False
+    #: Whether opening the file came upon a row.
+    has_rows: bool = False
     #: The decimal mark, where the format settles it or makes one likelier.
     usual_decimal: str | None = "."
 
@@ -91,12 +93,16 @@ class Table(ABC):
         Text at the positions in `numbers` may come as floats, where it is all plain numbers.
         """
         with self._explaining():
-            rows = rows or max(512, _VALUES_PER_BATCH // len(positions))
+            rows = rows or max(512, VALUES_PER_BATCH // len(positions))
             yield from self._read(positions, rows, start, numbers)
 
     def starts(self) -> Sequence[int]:
         """The rows, in order, at which reading can begin without passing over earlier ones."""
         return [0]
+
+    def may_hold_commas(self, rows: int) -> bool:
+        """False if it is quick to tell that no value in the first `rows` rows has a comma."""
+        return True
 
     def note(self, message: str) -> None:
         """Warn, once, of something in the file that was guessed or passed over."""

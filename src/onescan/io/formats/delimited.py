@@ -16,6 +16,7 @@ from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -24,18 +25,19 @@ from onescan.errors import InputError
 from onescan.io.atomic import draft_file
 from onescan.io.batch import gathered, skipping
 from onescan.io.formats.base import Table
-from onescan.io.formats.layout import find_layout, is_blank, split_rows
+from onescan.io.formats.layout import find_layout, find_plain_layout, is_blank, split_rows
 from onescan.io.formats.text import (
     DECOMPRESSION_FAULTS,
     LONGEST_LINE,
     decompressed,
     find_encoding,
     read_lines,
+    read_pieces,
     unquoted_runs,
 )
 
 _HEAD_BYTES, _HEAD_LINES = 1 << 18, 2000
-_BINARY = re.compile("[\0-\b]")
+_WITHOUT_BINARY = dict.fromkeys(range(ord("\t")))
 _is_total = re.compile(r"(?i)((grand )?totals?|sum):?").fullmatch
 _BLOCK_BYTES, _RUN_BYTES = 1 << 19, 1 << 22
 _BYTES_PER_BATCH = 16 << 20
@@ -64,13 +66,21 @@ class DelimitedTable(Table):
         weakref.finalize(self, self._scratch.close)
         self._stored = self._store()
         self._tidied: Path | None = None
-        lines = self._read_head()
-        self._layout = layout = find_layout(lines, self.options)
+        self._compression = _COMPRESSION_NAMES.get(self.path.suffix.lower())
+        head = self._read_head()
+        in_utf8 = codecs.lookup(self._encoding).name == "utf-8"
+        if in_utf8 and (layout := find_plain_layout(head, self.options)):
+            above = [head[: head.index(b"\n") + 1].decode("utf-8-sig")]
+        else:
+            lines = self._first_lines(len(head))
+            layout = find_layout(lines, self.options)
+            above = lines[: layout.start]
+        self._layout = layout
         if not layout.names:
             raise InputError(f"{self.title} has no rows; give a file with at least one.")
         self.require_width(len(layout.names))
         self.schema = pa.schema((name, pa.string()) for name in layout.names)
-        self.named = layout.named
+        self.named, self.has_rows = layout.named, layout.has_rows
         self.usual_decimal = "." if layout.separator == "," else None
         if layout.titles:
             self.note(
@@ -82,14 +92,15 @@ class DelimitedTable(Table):
                 f"Skipped the row of units in {self.title}, "
                 f"{' '.join(filter(None, layout.units))[:40]!r}; --header reads it as data."
             )
-        self._above_data = "".join(lines[: layout.start]).encode(errors="replace")
+        mark = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+        self._data_offset = mark + len("".join(above).encode(errors="replace"))
         self._regular = (
-            codecs.lookup(self._encoding).name == "utf-8"
+            in_utf8
             and self.path.suffix.lower() not in (".xz", ".zip")
             and layout.separator != " "
             and not layout.padded_quotes
             # Arrow skips lines, not rows, so no title or name may span two.
-            and not any(line.count('"') % 2 for line in lines[: layout.start])
+            and not any(line.count('"') % 2 for line in above)
         )
 
     def _store(self) -> Path:
@@ -104,29 +115,44 @@ class DelimitedTable(Table):
     def _temporary_file(self) -> Path:
         return self._scratch.enter_context(draft_file(Path(tempfile.gettempdir())))
 
-    def _read_head(self) -> list[str]:
-        """Settle the encoding, estimate the number of rows, and return the first lines."""
+    def _read_head(self) -> bytes:
+        """Settle the encoding, estimate the number of rows, and return the first bytes."""
         with self._stored.open("rb") as raw:
-            head = decompressed(raw, self.path).read(_HEAD_BYTES)
+            head: bytes = decompressed(raw, self.path).read(_HEAD_BYTES)
             share = 1 if len(head) < _HEAD_BYTES else raw.tell() / self._stored.stat().st_size
         self._encoding = self.options.encoding or find_encoding(head)
         start = head[:4096].decode(self._encoding, "replace")
-        if len(_BINARY.findall(start)) > len(start) / 50:
+        if len(start) - len(start.translate(_WITHOUT_BINARY)) > len(start) / 50:
             raise InputError(
                 f"{self.title} is not text; give CSV, Parquet, JSON Lines, .npy or .xlsx under "
                 "its usual extension, or name the --encoding, such as utf-16-le."
             )
         if self._encoding == "cp1252" and not self.options.encoding:
             self._say_not_utf8()
-        lines, length = [], 0
+        letters = np.frombuffer(head, np.uint8)
+        n_lines = int(np.count_nonzero(letters == ord("\n"))) or head.count(b"\r") or 1
+        self._line_bytes, self.n_rows = len(head) / n_lines, int(n_lines / share)
+        return head
+
+    def _first_lines(self, enough: int) -> list[str]:
+        lines, length, skip = [], 0, self.options.skip or 0
         for line in self._lines():
             lines.append(line)
             length += len(line)
-            if len(lines) > (self.options.skip or 0) + (_HEAD_LINES if length < len(head) else 10):
+            if len(lines) > skip + (_HEAD_LINES if length < enough else 10):
                 break
-        self._line_bytes = max(1, length) / max(1, len(lines))
-        self.n_rows = int(len(head) / share / self._line_bytes)
         return lines
+
+    def may_hold_commas(self, rows: int) -> bool:
+        if not self._regular or self._compression:
+            return True
+        # Where commas separate the values, one within a value needs quotes.
+        sign = b'"' if self._layout.separator == "," else b","
+        with self._explaining(), self._stored.open("rb", buffering=0) as raw:
+            raw.seek(self._data_offset)
+            # Ample, as later lines may be longer, or empty.
+            size = int(4 * rows * self._line_bytes)
+            return any(sign in piece for piece in read_pieces(raw, size))
 
     def _say_not_utf8(self) -> None:
         self.note(f"{self.title} is not UTF-8, so it is read as cp1252; --encoding sets another.")
@@ -145,11 +171,10 @@ class DelimitedTable(Table):
         self, positions: Sequence[int], rows: int, start: int, numbers: Collection[int]
     ) -> Iterator[Any]:
         whole = skipping(self._noting_totals(self._blocks(rows, numbers)), start)
-        for _, alike in groupby(
-            (block.select(list(positions)) for block in whole), lambda b: b.schema
-        ):
+        chosen = (block.select(list(positions)) for block in whole)
+        for _, alike in groupby(chosen, lambda block: block.schema):
             for batch in gathered(alike, rows, _BYTES_PER_BATCH):
-                yield batch.combine_chunks()
+                yield batch if len(numbers) == len(positions) else batch.combine_chunks()
 
     def _noting_totals(self, blocks: Iterator[Any]) -> Iterator[Any]:
         block = None
@@ -165,13 +190,12 @@ class DelimitedTable(Table):
     def _blocks(self, rows: int, numbers: Collection[int]) -> Iterator[Any]:
         done = offset = 0
         if self._regular:
-            compression = _COMPRESSION_NAMES.get(self.path.suffix.lower())
-            for block, end in () if compression else self._parse_runs(rows, numbers):
+            for block, end in () if self._compression else self._parse_runs(rows, numbers):
                 if len(block):
                     yield block
                 done, offset = done + len(block), end
             skip = 0 if offset else self._layout.start
-            dialect = (self._layout.separator, skip, compression, offset)
+            dialect = (self._layout.separator, skip, self._compression, offset)
             with suppress(pa.ArrowException, OSError):
                 blocks: Any = chain(self._parse(self._stored, _BLOCK_BYTES, *dialect), [None])
                 for block, following in pairwise(blocks):
@@ -204,9 +228,8 @@ class DelimitedTable(Table):
         # Two runs usually make a batch; where lines grow longer, a third adds only half as much.
         size = min(_RUN_BYTES, int(0.52 * rows * self._line_bytes))
         file = pa.OSFile(str(self._stored))
-        with self._stored.open("rb") as raw, suppress(pa.ArrowException):
-            marked = raw.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
-            raw.seek(marked * len(codecs.BOM_UTF8) + len(self._above_data))
+        with self._stored.open("rb", buffering=0) as raw, suppress(pa.ArrowException):
+            raw.seek(self._data_offset)
             for run in unquoted_runs(raw, size):
                 table = pa.csv.read_csv(file.get_stream(run.start, len(run)), *options)
                 yield self._without_empty_rows(table), run.stop
@@ -241,11 +264,11 @@ class DelimitedTable(Table):
 
     def _tidy(self) -> Path:
         """Copy the data rows as regular, comma-separated UTF-8."""
-        copy = self._temporary_file()
+        copy, tried = self._temporary_file(), self._encoding
         try:
             self._write_tidy(copy)
         except _EncodingError:
-            if self.options.encoding or self._encoding != "utf-8":
+            if self.options.encoding or tried != "utf-8":
                 raise
             self._encoding = "cp1252"
             self._say_not_utf8()

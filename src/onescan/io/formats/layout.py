@@ -22,6 +22,8 @@ _is_json = re.compile(r'\s*(\[\s*$|\[?\s*\{\s*("|$))').match
 _SEPARATORS = "\t;|,"
 _ROWS_EXAMINED = 300
 _COLUMNS_EXAMINED = 50
+_is_plain_header = re.compile(r'(?!"?\s*#)(("?)[^",\r]*\2,){2,}').fullmatch
+_WITHIN_VALUES = bytes(set(range(256)) - set(f'{_SEPARATORS} "\r\n'.encode()))
 
 
 class Layout(NamedTuple):
@@ -37,6 +39,7 @@ class Layout(NamedTuple):
     titles: list[Row]
     #: The row between the header and the data that gives each column's unit, if there is one.
     units: Row | None = None
+    has_rows: bool = False
 
 
 def split_rows(lines: Iterable[str], separator: str, padded_quotes: bool = False) -> Iterator[Row]:
@@ -49,6 +52,31 @@ def split_rows(lines: Iterable[str], separator: str, padded_quotes: bool = False
 
 def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip()
+
+
+def find_plain_layout(head: bytes, options: ReadOptions) -> Layout | None:
+    """What `find_layout` would find, if UTF-8 `head` is words above rows that only commas divide.
+
+    Splitting rows into cells takes Python longer than Arrow takes to read a small file.
+    """
+    *lines, rest = head.split(b"\n", _ROWS_EXAMINED)
+    cut_short = rest and len(lines) < _ROWS_EXAMINED
+    if len(lines) < 3 or cut_short or options != ReadOptions(decimal=options.decimal):
+        return None
+    header, first, second = (line.decode("utf-8-sig").removesuffix("\r") for line in lines[:3])
+    body = head[len(lines[0]) + 1 : len(head) - len(rest)].replace(b"\r\n", b"\n")
+    top = [name.strip('"').strip() for name in header.split(",")]
+    marks = (b"," * (len(top) - 1) + b"\n") * (len(lines) - 1)
+    if not _is_plain_header(f"{header},") or body.translate(None, _WITHIN_VALUES) != marks:
+        return None
+    words = top[_is_index(top[0], [first.split(",")[0], second.split(",")[0]]) :]
+    if any(name in MISSING_WORDS or _is_number(name) for name in words):
+        return None
+    columns = top[:_COLUMNS_EXAMINED]
+    repeated = sum(name.encode() in body for name in columns if name)
+    if 2 * repeated >= len(columns) or not any(map(_is_number, first.split(","))):
+        return None
+    return Layout(",", False, distinct_names(top), True, 1, [], has_rows=True)
 
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
@@ -74,7 +102,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         top, named = titles.pop(), True
     if not named:
         names = [f"x{position}" for position in range(max(width, len(top)))]
-        return Layout(separator, padded, names, False, start, titles)
+        return Layout(separator, padded, names, False, start, titles, has_rows=True)
     top = top[1:] if top[0] == "#" and len(top) > width else [top[0].removeprefix("# "), *top[1:]]
     # R leaves the column of row names out of the header; a closing separator adds one at the end.
     unnamed = [""] * (width - len(top))
@@ -83,31 +111,39 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     units = None
     if options.header is None and start > filled[first] and body and _are_units(body[0], body[1:]):
         units, start = body[0], filled[first + 1] + 1
-    return Layout(separator, padded, names, True, start, titles, units)
+    return Layout(separator, padded, names, True, start, titles, units, filled[-1] >= start)
 
 
 def _find_separator(lines: Sequence[str]) -> str:
     """The separator that gives most rows one width, and then the one that gives most numbers."""
     fits, numbers = Counter[str](), defaultdict[str, float](float)
+    fitting = defaultdict[str, list[Row]](list)
     text = "".join(lines).replace("\t", "\t ")
     for separator in (separator for separator in _SEPARATORS + " " if separator in text):
         rows = [row for row in islice(split_rows(lines, separator), _ROWS_EXAMINED) if any(row)]
         width = _usual_width(rows) if rows else 1
-        fitting = [row for row in rows if len(row) == width]
-        fits[separator] = len(fitting) if width > 1 else 0
-        cells = [cell.strip() for row in fitting[-20:] for cell in row[:_COLUMNS_EXAMINED]]
+        fitting[separator] = kept = [row for row in rows if len(row) == width]
+        fits[separator] = len(kept) if width > 1 else 0
+        cells = [cell.strip() for row in kept[-20:] for cell in row[:_COLUMNS_EXAMINED]]
         numbers[separator] = sum(bool(_is_number(cell)) for cell in cells) / max(1, len(cells))
     best = max(_SEPARATORS, key=lambda separator: (fits[separator], numbers[separator]))
-    if fits[" "] and numbers[" "] > (numbers[best] if fits[best] else 0):
+    spaced = fits[" "] and numbers[" "] > (numbers[best] if fits[best] else 0)
+    # Runs of spaces would close gaps, or split "Zone 1", and so move values into other columns.
+    if spaced and not _have_gaps(fitting[best]) and fits["\t"] <= fits[" "]:
         return " "
     if best == "," and _is_one_column_with_commas(lines):
         return ";"
     return best if fits[best] else ","
 
 
+def _have_gaps(rows: Sequence[Row]) -> bool:
+    """Whether some rows, blank ones aside, lack more values than others."""
+    return len({sum(not cell.strip() for cell in row) for row in rows if not is_blank(row)}) > 1
+
+
 def _is_one_column_with_commas(lines: Sequence[str]) -> bool:
     """Whether one name stands above numbers such as ``1,5``."""
-    name, *values = [line.strip() for line in lines[:_ROWS_EXAMINED] if line.strip()]
+    name, *values = filter(None, map(str.strip, lines[:_ROWS_EXAMINED]))
     return "," not in name and not _is_number(name) and all(map(_is_number, values))
 
 
@@ -149,15 +185,14 @@ def _names_columns(row: Row, width: int) -> bool:
     return width > 2 and len(row) == width - 1 and not any(map(_is_number, row))
 
 
-def _columns_under(top: Row, body: Sequence[Row]) -> list[tuple[str, Row]]:
-    return [
-        (name, [row[at] for row in body if at < len(row) and row[at] not in MISSING_WORDS])
-        for at, name in enumerate(top[:_COLUMNS_EXAMINED])
-    ]
+def _columns_under(top: Row, body: Sequence[Row]) -> Iterator[tuple[str, Row]]:
+    for at, name in enumerate(top[:_COLUMNS_EXAMINED]):
+        yield name, [row[at] for row in body if at < len(row) and row[at] not in MISSING_WORDS]
 
 
 def _are_numbers(cells: Row) -> bool:
-    return 2 * sum(bool(_is_number(cell)) for cell in cells) > len(cells)
+    """Whether most are."""
+    return any(islice(filter(None, map(_is_number, cells)), len(cells) // 2, None))
 
 
 def _are_units(row: Row, body: Sequence[Row]) -> bool:
@@ -173,15 +208,23 @@ def _are_units(row: Row, body: Sequence[Row]) -> bool:
     return len(numeric) > 1 and any(fitting) and all(fitting)
 
 
+def _is_index(name: str, cells: Row) -> bool:
+    """Whether a first column is pandas' numbering of the rows."""
+    return not name and cells[:2] == ["0", "1"]
+
+
 def _is_header(top: Row, body: Sequence[Row]) -> bool:
-    columns = _columns_under(top, body)
-    numeric = [(name, cells) for name, cells in columns if _are_numbers(cells)]
+    columns, numeric = list[tuple[str, Row]](), []
+    for name, cells in _columns_under(top, body):
+        if (columns or not _is_index(name, cells)) and _are_numbers(cells):
+            if name not in MISSING_WORDS and not _is_number(name):
+                return True
+            numeric.append((name, cells))
+        columns.append((name, cells))
     if not numeric:
         repeated = sum(name in cells or bool(_is_number(name)) for name, cells in columns)
         return 2 * repeated < len(columns)
     names = [name for name, _ in numeric if name not in MISSING_WORDS]
-    if not all(map(_is_number, names)):
-        return True
     # Names may count up, as years do and as pandas numbers its columns, above values that do not.
     if len(names) < 2 or not all(map(_is_whole, names)):
         return False

@@ -16,6 +16,7 @@ import pyarrow as pa
 from onescan.errors import InputError
 
 LONGEST_LINE = 2 << 20
+_PIECE_BYTES = 1 << 16
 DECOMPRESSION_FAULTS = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
@@ -60,12 +61,27 @@ def unquoted_runs(raw: IO[bytes], size: int) -> Iterator[range]:
     >>> list(unquoted_runs(io.BytesIO(b'1\\n22\\n3\\n"4"\\n'), 4))
     [range(0, 2), range(2, 5)]
     """
-    while (run := raw.read(size)) and b'"' not in run:
-        end = run.rfind(b"\n") + 1 if len(run) == size else len(run)
-        if not end:
+    start, last = raw.tell(), raw.seek(0, io.SEEK_END)
+    while start < last:
+        stop = offset = raw.seek(start)
+        for piece in read_pieces(raw, min(size, last - start)):
+            if b'"' in piece:
+                return
+            if b"\n" in piece:
+                stop = offset + piece.rindex(b"\n") + 1
+            offset += len(piece)
+        stop = last if offset == last else stop
+        if stop == start:
             return
-        stop = raw.seek(end - len(run), io.SEEK_CUR)
-        yield range(stop - end, stop)
+        yield range(start, stop)
+        start = stop
+
+
+def read_pieces(raw: IO[bytes], size: int) -> Iterator[bytes]:
+    """The next `size` bytes, in pieces: fresh memory for all would cost more than reading them."""
+    while size > 0 and (piece := raw.read(min(size, _PIECE_BYTES))):
+        size -= len(piece)
+        yield piece
 
 
 def read_lines(stream: Any, encoding: str, title: str) -> Iterator[str]:
