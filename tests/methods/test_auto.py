@@ -137,6 +137,34 @@ def test_one_column_of_whole_numbers_gives_its_humps(n_blobs, n_rows, random):
     assert n_blobs == 1 or score(truth, model.labels_) > 0.98
 
 
+@pytest.mark.parametrize("n_rows", [15_000, 50_000, 300_000])
+@pytest.mark.parametrize(
+    ("n_humps", "draw"),
+    [
+        (1, lambda random, hump: random.normal(20.3 + hump, 3)),
+        (3, lambda random, hump: random.normal(20.3 + 24 * hump, 3)),
+        (3, lambda random, hump: random.normal(20.3 + 12 * hump, 3)),
+        (8, lambda random, hump: random.normal(20.3 + 16 * hump, 2)),
+        (1, lambda random, hump: random.lognormal(3 + hump, 0.7)),
+    ],
+    ids=["one", "apart", "touching", "many", "long tail"],
+)
+def test_slopes_and_tails_of_whole_numbers_are_no_clusters(n_humps, draw, n_rows):
+    for random in map(np.random.default_rng, range(5)):
+        X = draw(random, random.integers(n_humps, size=(n_rows, 1))).round()
+        model = AutoCluster().fit(X)
+        assert model.n_clusters_ == n_humps
+    assert model.recut(n_humps + 1).n_clusters_ == n_humps + 1
+
+
+@pytest.mark.parametrize(("n_rare", "middle"), [(8, 80), (300, 36)])
+def test_a_rare_group_of_whole_numbers_keeps_its_valley(n_rare, middle, random):
+    X, _ = groups_of(random.normal(20, 3, (50_000, 1)), random.normal(middle, 1, (n_rare, 1)))
+    model = AutoCluster().fit(X.round())
+    assert model.n_clusters_ == 2
+    assert model.predict([[20], [middle]]).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize(("n_values", "n_rows"), [(5, 1000), (30, 5000), (50, 45_000)])
 def test_even_whole_numbers_are_one_cluster(n_values, n_rows, random):
     assert AutoCluster().fit(random.integers(n_values, size=(n_rows, 2))).n_clusters_ == 1

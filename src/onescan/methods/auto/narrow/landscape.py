@@ -14,6 +14,7 @@ from onescan.methods.auto.narrow.noise import Background, find_lone
 from onescan.methods.auto.narrow.rounding import unrounded_copies
 from onescan.methods.auto.narrow.space import Space
 from onescan.methods.auto.narrow.terrain import NEIGHBOURS, Terrain, count_sharp_peaks
+from onescan.methods.auto.narrow.valleys import join_without_valleys
 from onescan.records import Record
 
 # A border whose log odds are below this is doubtful: a finer cut parts there first.
@@ -62,7 +63,10 @@ class Landscape(Record):
             order = np.lexsort([((copies - places[originals]) ** 2).sum(axis=1), originals])
             own = first_of_each(originals, order)
             reach = np.maximum(land.radii[own], np.sqrt(near.squares.min()) / 2)
-            return cls(*points, reach, land.densities[own], land.groups[own], land.noise[own])
+            groups, noise = land.groups[own], land.noise[own]
+            if places.shape[1] == 1:
+                groups = join_without_valleys(places[:, 0], weights, groups, noise)
+            return cls(*points, reach, land.densities[own], groups, noise)
         if len(places) <= _FEW_VALUES and np.median(weights) >= FEWEST_POINTS:
             reach, rare = np.sqrt(near.squares[:, 0]) / 8, weights < FEWEST_POINTS
             return cls(*points, reach, np.log(weights), np.arange(len(places)), rare)
