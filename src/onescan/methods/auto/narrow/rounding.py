@@ -4,11 +4,10 @@ import numpy as np
 
 from onescan.arrays import Floats, Ints
 from onescan.methods.auto.narrow.space import Space
+from onescan.methods.auto.steps import even_steps
 from onescan.summaries.cell_table import EXACT
 from onescan.summaries.grid import Grid
 
-# With fewer values than this a column is a category, and its gaps do part the rows.
-_FEWEST_VALUES = 5
 # Steps make stripes once they are this many times another column's.
 _COARSER = 2.5
 _FEWEST_COPIES, _MOST_COPIES = 12, 3000
@@ -17,14 +16,10 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 
 def unrounded_means(grid: Grid) -> Floats:
     """The cells' means, spread over their steps in a column such as an age or a count."""
-    means, steps = grid.means, np.zeros(len(grid.exponents))
-    coarseness = steps.copy()
-    for axis in np.flatnonzero(grid.exponents == EXACT):
-        values = np.unique(grid.corners[:, axis])
-        if len(values) == 1:
-            coarseness[axis] = np.inf
-        elif step := _step_of(values):
-            steps[axis], coarseness[axis] = step, 1 / len(values)
+    means, exact = grid.means, grid.exponents == EXACT
+    steps, coarseness = np.zeros((2, len(exact)))
+    steps[exact], n_values = even_steps(grid.corners[:, exact])
+    coarseness[exact] = np.where(n_values == 1, np.inf, (steps[exact] > 0) / n_values)
     for axis in np.flatnonzero(coarseness > _COARSER * coarseness.min()):
         means[:, axis] += steps[axis] * (_scatter(grid, int(axis)) - 0.5)
     return means
@@ -37,7 +32,7 @@ def unrounded_copies(places: Floats, weights: Floats) -> tuple[Ints, Floats] | N
     """
     if len(places) > _MOST_COPIES or weights.mean() < 2:
         return None
-    steps = np.array([_step_of(np.unique(axis)) for axis in places.T])
+    steps = even_steps(places)[0]
     if not steps.all():
         return None
     # A rare value gets a few copies too, since one heavy copy would pass for a tight group.
@@ -46,13 +41,6 @@ def unrounded_copies(places: Floats, weights: Floats) -> tuple[Ints, Floats] | N
     originals = np.arange(len(places)).repeat(counts)
     shifts = np.random.default_rng(0).triangular(-1, 0, 1, (len(originals), len(steps)))
     return originals, places[originals] + steps * shifts
-
-
-def _step_of(values: Floats) -> float:
-    """The distance by which most of these rising values follow each other, or 0."""
-    gaps = np.diff(values)
-    even = len(values) >= _FEWEST_VALUES and np.mean(gaps < 1.01 * gaps.min()) > 0.5
-    return float(gaps.min()) if even else 0.0
 
 
 def spread_in_long_cells(grid: Grid, means: Floats, space: Space) -> None:

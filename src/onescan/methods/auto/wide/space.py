@@ -4,6 +4,7 @@ import numpy as np
 
 from onescan.arrays import Bools, Floats, read_only
 from onescan.jit import fast_kernel
+from onescan.methods.auto.steps import even_steps
 from onescan.methods.auto.wide.neighbours import squared_distances
 
 # Columns share a unit if this share of them have a range within this factor of the median.
@@ -64,8 +65,7 @@ def _shrink_steps(factors: Floats, rows: Floats, varies: Bools) -> None:
     Such a column has a gap at every step, whatever the rows are like. It should add to the
     evidence for a cluster, but not cut every cluster into one for each level.
     """
-    gaps = np.diff(np.sort(rows[:_LEVEL_ROWS], axis=0), axis=0)
-    levels = 1 + np.count_nonzero(gaps, axis=0)
+    levels = even_steps(rows[:_LEVEL_ROWS])[1]
     stepped = varies & (levels <= _MOST_LEVELS)
     smooth = varies & ~stepped
     if not stepped.any() or 3 * smooth.sum() < varies.sum():
@@ -81,11 +81,9 @@ def unrounded(points: Floats) -> Floats:
 
     Where a step is as long as the way to a neighbour, each value would be a cluster of its own.
     """
-    gaps = np.diff(np.sort(points[:_LEVEL_ROWS], axis=0), axis=0)
-    levels = 1 + np.count_nonzero(gaps, axis=0)
-    steps = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
-    even = 2 * np.sum((gaps > 0) & (gaps < 1.01 * steps), axis=0) > levels
-    rounded = even & (levels > _MOST_LEVELS)
+    steps, levels = even_steps(points[:_LEVEL_ROWS])
+    # Columns of fewer levels have been shrunk instead.
+    rounded = (steps > 0) & (levels > _MOST_LEVELS)
     if rounded.any():
         rounded &= steps > _STEP / 2 * _spacing(points[:_ROWS])
     if not rounded.any():
