@@ -4,6 +4,7 @@ import numpy as np
 
 from onescan.methods.auto.narrow import NarrowSummary
 from onescan.methods.auto.narrow.clustering import place_cells, point_counts
+from onescan.methods.auto.narrow.evidence import VALLEY_DEPTH
 from onescan.methods.auto.narrow.landscape import Landscape
 from onescan.methods.auto.narrow.merging import weigh
 from onescan.methods.auto.narrow.points import pool, pooled_means
@@ -32,7 +33,7 @@ class Teacher:
 
     def __call__(self, regions, evidence):
         # With no pupil yet, shallow valleys merge first.
-        odds = weigh(self.layers, evidence) if self.layers else 3.0 - evidence[:, 1]
+        odds = weigh(self.layers, evidence) if self.layers else 3.0 - evidence[:, VALLEY_DEPTH]
         counts = regions.table[:, COUNT][regions.pairs]
         sides = _majorities(regions.owners, self.labels)[regions.pairs]
         same = sides[:, 0] == sides[:, 1]

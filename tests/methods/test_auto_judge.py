@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from onescan.methods.auto.narrow import regions as r
-from onescan.methods.auto.narrow.evidence import measure_borders
+from onescan.methods.auto.narrow.evidence import VALLEY_DEPTH, measure_borders
 from onescan.methods.auto.narrow.merging import weigh
 from onescan.methods.auto.narrow.neighbours import Neighbourhoods
 from onescan.methods.auto.narrow.relief import _CHASM, Relief, _flood
@@ -58,3 +58,12 @@ def test_a_short_training_gives_a_judge_that_is_mostly_right_on_fresh_scenes():
     evidence, same, weights = (np.concatenate(column) for column in zip(*lessons, strict=True))
     right = (weigh(layers, evidence) > 0) == same
     assert min(np.average(right[side], weights=weights[side]) for side in (same, ~same)) > 0.6
+
+
+def test_the_named_column_of_evidence_grows_with_the_valley():
+    depths, bells = [], np.random.default_rng(0).normal(size=(2, 2000, 2))
+    for centre in ([0, 0], [2.5, 0]):
+        regions = fragments_of(np.vstack([bells[0] - centre, bells[1] + centre]), np.ones(4000))
+        halves = regions.merged((regions.table[:, r.MEAN] > 0).astype(int))
+        depths.append(measure_borders(halves, np.zeros(0))[0, VALLEY_DEPTH])
+    assert depths[1] > depths[0] + 1

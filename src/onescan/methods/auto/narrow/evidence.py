@@ -10,6 +10,8 @@ from onescan.jit import kernel
 from onescan.methods.auto.narrow import regions as r
 
 _A_SIDE, _SHARED = 21, 13
+#: The column that holds how far the border's best pass lies below the smaller region.
+VALLEY_DEPTH = 2
 
 
 def measure_borders(regions: r.Regions, setting: Floats) -> Floats:
