@@ -48,8 +48,6 @@ def measure(contender, X, quality):
         start = time.perf_counter()
         answer = contender(X)
         times.append(time.perf_counter() - start)
-        if times[0] > 30:
-            break
     return Result(min(times), peak_megabytes() - before, quality(answer))
 
 
