@@ -4,17 +4,17 @@ import json
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from numba.core import event
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+lazy from rich import progress
+lazy from rich.console import Console
 
 import onescan
-from onescan.cli.table import MOST_CLUSTERS, cluster_table, frame_table, printable
 from onescan.methods.jobs import Outcome, Stage
 from onescan.scan.progress import reporting_to
+lazy from onescan.cli.table import MOST_CLUSTERS, cluster_table, frame_table, printable
 
 _MOST_NAMES = 20
 
@@ -34,19 +34,22 @@ class _CompilingNotice(event.Listener):
 @contextmanager
 def watching() -> Iterator[Stage]:
     """Show a terminal how far each scan has come, and say so if kernels are being compiled."""
-    columns = (
-        TextColumn("{task.description}"),
-        BarColumn(),
-        TaskProgressColumn(),
-        TextColumn("{task.fields[rows]}"),
-        TimeElapsedColumn(),
-    )
-    bar = Progress(
-        *columns,
+    shown = _progress_bar() if sys.stderr.isatty() else nullcontext(lambda stage: None)
+    with shown as stage, event.install_listener("numba:compile", _CompilingNotice()):
+        yield stage
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Stage]:
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[rows]}"),
+        progress.TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
     )
     task = bar.add_task("Opening", total=None, rows="")
 
@@ -55,7 +58,7 @@ def watching() -> Iterator[Stage]:
         total = expected and max(expected, rows + 1)
         bar.update(task, completed=rows, total=total, rows=f"{rows:,} rows")
 
-    with bar, reporting_to(advance), event.install_listener("numba:compile", _CompilingNotice()):
+    with bar, reporting_to(advance):
         yield lambda stage: bar.update(task, description=stage, completed=0, rows="")
 
 

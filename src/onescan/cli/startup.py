@@ -16,5 +16,5 @@ def tune_process() -> None:
         # glibc gives each thread a heap of its own, and one cannot reuse what another has freed.
         mallopt(_M_ARENA_MAX, 2)
     # The libraries make many objects that last, and examining them takes a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
