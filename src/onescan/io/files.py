@@ -99,7 +99,7 @@ class FileSource(Source):
                 continue
             batches = file.batches(names, start=start, numbers=numbers)
             # Splitting text into cells and turning those into numbers each keep a core busy.
-            long = (file.table.n_rows or 0) * len(names) > VALUES_PER_BATCH
+            long = (file.table.n_rows or 0) * len(names) > 2 * VALUES_PER_BATCH
             for stored in read_ahead(batches) if long and not file.table.typed else batches:
                 yield self.convert(file, stored, columns)
             start = 0

@@ -224,7 +224,7 @@ class DelimitedTable(Table):
             field.with_type(pa.float64()) if at in numbers else field
             for at, field in enumerate(self.schema)
         )
-        options = _arrow_options(types, _BLOCK_BYTES, self._layout.separator, 0, quotes=False)
+        options = _arrow_options(types, _BLOCK_BYTES // 2, self._layout.separator, 0, quotes=False)
         # Two runs usually make a batch; where lines grow longer, a third adds only half as much.
         size = min(_RUN_BYTES, int(0.52 * rows * self._line_bytes))
         file = pa.OSFile(str(self._stored))

@@ -1,5 +1,6 @@
 """Working out, from the first lines of delimited text, its separator, header and first row."""
 
+import codecs
 import csv
 import re
 from collections import Counter, defaultdict
@@ -59,12 +60,14 @@ def find_plain_layout(head: bytes, options: ReadOptions) -> Layout | None:
 
     Splitting rows into cells takes Python longer than Arrow takes to read a small file.
     """
+    head = head.removeprefix(codecs.BOM_UTF8)
     *lines, rest = head.split(b"\n", _ROWS_EXAMINED)
     cut_short = rest and len(lines) < _ROWS_EXAMINED
     if len(lines) < 3 or cut_short or options != ReadOptions(decimal=options.decimal):
         return None
-    header, first, second = (line.decode("utf-8-sig").removesuffix("\r") for line in lines[:3])
-    body = head[len(lines[0]) + 1 : len(head) - len(rest)].replace(b"\r\n", b"\n")
+    header, first, second = (line.decode().removesuffix("\r") for line in lines[:3])
+    body = head[len(lines[0]) + 1 : len(head) - len(rest)]
+    body = body.replace(b"\r\n", b"\n") if b"\r" in body else body
     top = [name.strip('"').strip() for name in header.split(",")]
     marks = (b"," * (len(top) - 1) + b"\n") * (len(lines) - 1)
     if not _is_plain_header(f"{header},") or body.translate(None, _WITHIN_VALUES) != marks:
@@ -73,7 +76,7 @@ def find_plain_layout(head: bytes, options: ReadOptions) -> Layout | None:
     if any(name in MISSING_WORDS or _is_number(name) for name in words):
         return None
     columns = top[:_COLUMNS_EXAMINED]
-    repeated = sum(name.encode() in body for name in columns if name)
+    repeated = sum(name[0] in body and name in body for name in map(str.encode, columns) if name)
     if 2 * repeated >= len(columns) or not any(map(_is_number, first.split(","))):
         return None
     return Layout(",", False, distinct_names(top), True, 1, [], has_rows=True)
