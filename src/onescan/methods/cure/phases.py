@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-lazy from sklearn.neighbors import NearestNeighbors
+from scipy.spatial import KDTree
 
 from onescan.arrays import Floats, Ints
 from onescan.graph.hierarchy import Hierarchy
@@ -67,8 +67,7 @@ def least_severing(first: AnchoredClusters, others: Iterable[AnchoredClusters]) 
     rows, weights = first.rows, first.weights
     if len(rows) <= _NEIGHBOURS:
         return first
-    search = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(rows - rows[len(rows) // 2])
-    neighbours = search.kneighbors(return_distance=False)
+    neighbours = KDTree(rows, leafsize=64).query(rows, 1 + _NEIGHBOURS)[1][:, 1:]
 
     def severed(found: AnchoredClusters) -> float:
         clusters = found.assign(rows)
