@@ -44,6 +44,27 @@ def test_rows_without_groups_are_one_cluster(shape):
         assert Birch().fit(X).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("n_rows", [3000, 20_000, 200_000])
+@pytest.mark.parametrize(("width", "radial"), [(1, False), (2, False), (2, True), (6, False)])
+def test_heavy_tails_are_no_clusters(n_rows, width, radial):
+    random, truth = np.random.default_rng(3), np.arange(n_rows) % 5
+    scales = np.sqrt(2 / random.chisquare(2, (n_rows, 1 if radial else width)))
+    centres = make_blobs(5, width, 5)[0]
+    model = Birch().fit(centres[truth] + scales * random.normal(size=(n_rows, width)))
+    assert model.n_clusters_ == 5
+    assert score(truth, model.labels_) > 0.95
+    assert cdist(centres, model.cluster_centers_).min(axis=1).max() < 1
+
+
+@pytest.mark.parametrize("width", [2, 10])
+@pytest.mark.parametrize(("n_far", "spread"), [(10, 1), (30, 5)])
+def test_a_small_group_beyond_the_tails_is_a_cluster(width, n_far, spread):
+    random = np.random.default_rng(4)
+    far = random.normal(100, spread, (n_far, width))
+    labels = Birch().fit_predict(np.vstack([far, random.standard_t(3, (3000, width))]))
+    assert labels.tolist() == [1] * n_far + [0] * 3000
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -27,7 +27,7 @@ def natural_groups(
     width, count = entries.means.shape[1], tree.n_leaves
     if count == 1 or tree.heights[-1] == 0:
         return np.zeros(count, np.int64)
-    unit = _evidence(entries, n_rows) / tree.leaf_sizes.sum()
+    unit = independent_rows(entries, n_rows) / tree.leaf_sizes.sum()
     # A made-up row at the usual spacing keeps a lone row's likelihood finite.
     firsts = (tree.merges < count).all(axis=1) & (tree.heights > 0)
     pairs = tree.merges[firsts] if firsts.any() else np.array([[0, count - 1]])
@@ -73,7 +73,7 @@ def _rejoin(entries: Features, groups: Ints, fit: Callable[[Floats, Floats], Flo
     return groups
 
 
-def _evidence(entries: Features, n_rows: int) -> float:
+def independent_rows(entries: Features, n_rows: int) -> float:
     """How many independent rows the entries amount to.
 
     Weights may be in any unit, and a table that is repeated tells no more than one copy of it.

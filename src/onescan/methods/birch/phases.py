@@ -10,8 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from onescan.arrays import Floats, Ints
 from onescan.graph.agglomeration import agglomerate
 from onescan.graph.kmeans import improve_centres, moved, pull
-from onescan.methods.birch.count import natural_groups
+from onescan.methods.birch.count import independent_rows, natural_groups
 from onescan.methods.birch.outliers import Region, background, fit_region, outside, split_by
+from onescan.methods.birch.tails import tails
 from onescan.methods.parameters import require_distinct
 from onescan.scan.scanner import Scanner
 from onescan.summaries.cf_tree import CFTree, Features
@@ -48,6 +49,7 @@ def group_entries(
         groups = natural_groups(entries, merges, deviations, tree.threshold, n_rows)
         kept = ~background(entries, groups, entries.weights.sum() / n_rows) | (not skip_background)
         if not wanted:
+            kept &= ~tails(entries, groups, independent_rows(entries, n_rows))
             return entries.take(kept), np.unique(groups[kept], return_inverse=True)[1]
         if wanted <= kept.sum() < len(kept):
             entries = entries.take(kept)
