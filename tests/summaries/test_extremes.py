@@ -45,3 +45,10 @@ def test_drawn_values_are_a_fair_draw_of_the_distinct_ones():
     assert set(drawn) <= {0, *values}
     ranks = np.searchsorted(np.sort(values), drawn) / len(values)
     assert np.abs(ranks - np.linspace(0, 1, 128)).max() < 0.15
+
+
+def test_distinct_values_are_counted():
+    rows = np.arange(60_000.0)[:, None] % [1, 127, 1000, 60_000]
+    counts = summarise(rows).n_distinct()
+    assert counts[:2].tolist() == [1, 127]
+    assert counts[2:] == pytest.approx([1000, 60_000], rel=0.25)

@@ -53,6 +53,13 @@ class Extremes(Summary):
         """Some of a column's distinct values, each as likely as any other, in rising order."""
         return np.sort(self.values[_DRAWN, column, self.weights[_DRAWN, column] > 0])
 
+    def n_distinct(self) -> Floats:
+        """How many values each column has: exactly up to 127, and beyond that to about a tenth."""
+        last = self.values[_DRAWN, :, -1]
+        ranks = np.array([_rank(_DRAWN, value) for value in last]) / 2.0**53
+        known = np.count_nonzero(self.weights[_DRAWN], axis=1)
+        return np.where(np.isnan(last), known, (_KEPT - 1) / ranks)
+
 
 @kernel
 def _scramble(value: float) -> np.uint64:

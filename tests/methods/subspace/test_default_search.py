@@ -5,7 +5,8 @@ import pytest
 from scipy.special import ndtri
 
 from onescan import Clique, Mafia
-from onescan.datasets import make_boxes
+from onescan.datasets import make_blobs, make_boxes
+from onescan.metrics import score
 
 pytestmark = pytest.mark.parametrize("method", [Clique, Mafia])
 
@@ -129,3 +130,20 @@ def test_fractional_weights_are_relative(method, scale):
     assert sorted(cluster.dimensions for cluster in model.clusters_) == sorted(subspaces)
     sizes = [cluster.size for cluster in model.clusters_]
     assert sizes == pytest.approx(weights @ model.membership(X))
+
+
+def test_a_repeated_table_has_the_clusters_of_one_copy(method):
+    X, truth = make_blobs(300, 6, 5)
+    copies = np.random.default_rng(0).integers(50, 150, len(X))
+    model = method().fit(X.repeat(copies, axis=0))
+    assert score(truth, model.predict(X)) > 0.95
+    assert [cluster.size for cluster in model.clusters_] == (copies @ model.membership(X)).tolist()
+    assert method().fit(X, sample_weight=copies).clusters_ == model.clusters_
+    noise = np.random.default_rng(1).random((300, 6))
+    assert method().fit(noise.repeat(copies, axis=0)).n_clusters_ == 0
+
+
+def test_rows_that_are_equal_by_chance_all_count(method):
+    X = np.random.default_rng(0).integers(10, size=(50_000, 2))
+    X[:1500] = 3, 6
+    assert np.array_equal(method().fit_predict(X), np.where((X == [3, 6]).all(axis=1), 0, -1))

@@ -29,11 +29,11 @@ class Background:
         self._rest[bound] = np.maximum(self._rest - counts, 0)[bound]
         self._peaks.append((_shares(counts), bound))
         rest = _shares(self._rest)
-        own_density = self._density(rest, rest)
+        own_density = density(rest, rest, self._even)
         underlies = np.any(
             [
-                (_BROADER * own_density < self._density(peak, peak))
-                & (self._density(rest, peak) > _FAINTEST * own_density)
+                (_BROADER * own_density < density(peak, peak, self._even))
+                & (density(rest, peak, self._even) > _FAINTEST * own_density)
                 for peak, _ in self._peaks
             ],
             axis=0,
@@ -51,9 +51,10 @@ class Background:
         half, own = whole.sum(axis=1, keepdims=True) / 2, counts.sum(axis=1, keepdims=True)
         return _shares(np.maximum(whole - counts * half / np.maximum(own, half).clip(1), 0))
 
-    def _density(self, shares: Floats, where: Floats) -> Floats:
-        """Each column's mean density of `shares`, at rows that are distributed as `where`."""
-        return (shares * where / np.where(self._even > 0, self._even, 1)).sum(axis=1)
+
+def density(shares: Floats, where: Floats, even: Floats) -> Floats:
+    """Each column's mean density of `shares`, at rows that are distributed as `where`."""
+    return (shares * where / np.where(even > 0, even, 1)).sum(axis=1)
 
 
 def _shares(counts: Floats) -> Floats:

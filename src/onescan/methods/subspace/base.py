@@ -112,12 +112,14 @@ class SubspaceClusterer(Clusterer[Survey, SubspaceClusters]):
         return SubspaceClusters(Rules.on_codes([]), np.empty(0), np.empty((0, 0)))
 
     def _refine(self, clustering: SubspaceClusters, scanner: Scanner) -> SubspaceClusters:
-        survey = self._fitted.summary
+        survey, automatic = self._fitted.summary, self.threshold == "auto"
         row_weight = survey.weight_of_a_row(self._fitted.weight)
+        if automatic:
+            # A table that is repeated tells no more than one copy of it.
+            row_weight = max(row_weight, survey.copies(self._fitted.weight))
         weight = self._fitted.weight / row_weight
         extremes = replace(survey.extremes, weights=survey.extremes.weights / row_weight)
         bins, half = self._bin_count(weight), parse_bytes(self.memory_limit) // 2
-        automatic = self.threshold == "auto"
         axes = robust_axes(extremes, bins, weight) if automatic else self._axes(extremes, bins)
         with code_rows(scanner, axes, row_weight, half) as rows:
             try:
@@ -126,6 +128,7 @@ class SubspaceClusterer(Clusterer[Survey, SubspaceClusters]):
                 raise InputError(self._outgrown()) from None
         regions.sort(key=lambda region: -region.size)
         sizes = row_weight * np.array([region.size for region in regions])
+        sizes = sizes if survey.fractional else sizes.round()
         return SubspaceClusters(Rules.on_codes(regions).on_values(axes.edges), sizes, axes.edges)
 
     @property

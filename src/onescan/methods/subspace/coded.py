@@ -1,14 +1,14 @@
 """The rows as bin numbers, kept so that the search never has to parse the input again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 
-from onescan.arrays import Array, Floats
+from onescan.arrays import Array, Bools, Floats
 from onescan.jit import kernel
 from onescan.methods.subspace.axes import Axes
 from onescan.scan.scanner import Scanner
@@ -25,7 +25,10 @@ class CodedRows:
     axes: Axes
     n_jobs: int | None
     weighted: bool
+    #: The unit of the histogram, the weight and all totals.
+    row_weight: float
     file: IO[bytes]
+    block_bytes: int
     #: The weight in each bin of each column.
     histogram: Floats
     weight: float = 0.0
@@ -41,16 +44,41 @@ class CodedRows:
         total = next(parts)
         for part in parts:
             total += part
-        return total
+        return total / self.row_weight
 
-    def append(self, parts: list[tuple[Array, Floats | None]]) -> None:
-        """Store some shards' codes and weights as one block."""
+    def only(self, wanted: Callable[[Array], Bools]) -> Self:
+        """A copy of the rows that are ``wanted(codes)``; the histogram and weight stay those of all.
+
+        The caller closes its `file`.
+        """
+
+        def pick(block: tuple[Array, Floats]) -> tuple[Array, Floats]:
+            codes, weights = block
+            rows = np.flatnonzero(wanted(codes))
+            return codes.take(rows, axis=1), weights[rows] if self.weighted else weights
+
+        copy = replace(self, file=SpooledTemporaryFile(self.block_bytes), block_rows=[])  # noqa: SIM115
+        copy.store(ordered_map(pick, self._blocks(), self.n_jobs))
+        return copy
+
+    def store(self, parts: Iterable[tuple[Array, Floats]]) -> None:
+        """Write codes and their weights, gathered into blocks."""
+        waiting: list[tuple[Array, Floats]] = []
+        size = 0
+        for codes, weights in parts:
+            if size >= self.block_bytes:
+                self._write(waiting)
+                waiting, size = [], 0
+            waiting.append((codes, weights))
+            size += codes.nbytes
+        self._write(waiting)
+
+    def _write(self, parts: list[tuple[Array, Floats]]) -> None:
         codes = np.concatenate([codes for codes, _ in parts], axis=1)
         self.block_rows.append(codes.shape[1])
-        self.file.write(codes.data)
+        self.file.write(codes.tobytes())
         for _, weights in parts:
-            if weights is not None:
-                self.file.write(weights.tobytes())
+            self.file.write(weights.tobytes())
 
     def _blocks(self) -> Iterator[tuple[Array, Floats]]:
         file: Any = self.file
@@ -69,29 +97,28 @@ def code_rows(
 ) -> Iterator[CodedRows]:
     """Scan the rows into memory, or past `max_bytes` into a temporary file.
 
-    Weights are kept as multiples of `row_weight`.
+    Weights are counted in multiples of `row_weight`.
     """
     n_columns, bins = axes.even.shape
 
-    def encode(rows: Floats, weights: Floats | None, _: Array) -> tuple[Array, Any, Floats]:
+    def encode(rows: Floats, weights: Floats | None, _: Array) -> tuple[Array, Floats, Floats]:
         codes = np.empty((n_columns, len(rows)), np.min_scalar_type(bins))
-        weights = None if weights is None else weights / row_weight
         counts = _encode(
             rows, np.ones(len(rows)) if weights is None else weights, axes.edges, codes
         )
-        return codes, weights, counts[:, :-1]
+        return codes, np.empty(0) if weights is None else weights, counts[:, :-1]
+
+    def scan(histogram: Floats) -> Iterator[tuple[Array, Floats]]:
+        for codes, weights, counts in scanner.map(encode):
+            histogram += counts
+            yield codes, weights
 
     with SpooledTemporaryFile(max_bytes) as file:
-        weighted = scanner.weights is not None
-        coded = CodedRows(axes, scanner.n_jobs, weighted, file, np.zeros((n_columns, bins)))
-        waiting: list[tuple[Array, Floats | None]] = []
-        for codes, weights, counts in scanner.map(encode):
-            coded.histogram += counts
-            if len(waiting) * codes.nbytes >= min(_BLOCK_BYTES, max_bytes // 4) and waiting:
-                coded.append(waiting)
-                waiting = []
-            waiting.append((codes, weights))
-        coded.append(waiting)
+        weighted, block_bytes = scanner.weights is not None, min(_BLOCK_BYTES, max_bytes // 4)
+        histogram = np.zeros((n_columns, bins))
+        coded = CodedRows(axes, scanner.n_jobs, weighted, row_weight, file, block_bytes, histogram)
+        coded.store(scan(histogram))
+        histogram /= row_weight
         coded.weight = scanner.tally.weight / row_weight
         yield coded
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from onescan.arrays import Array, Bools, Floats, Ints
+from onescan.arrays import Bools, Floats, Ints
 from onescan.methods.subspace import slabs
-from onescan.methods.subspace.background import Background
+from onescan.methods.subspace.background import Background, density
 from onescan.methods.subspace.coded import CodedRows
 from onescan.methods.subspace.ranges import (
     best_ranges,
@@ -49,6 +49,8 @@ class Grower:
 
     def __post_init__(self) -> None:
         n_columns, bins = self.rows.histogram.shape
+        #: The rows of no box. Kept apart, they make each pass quicker than the last.
+        self.untaken = self.rows
         self.background = Background(self.rows.histogram, self.rows.axes.even)
         self.floor = max(_LEAST_ROWS, _LEAST_SHARE * self.rows.weight)
         #: The evidence that the best range of any column may have by chance.
@@ -62,18 +64,28 @@ class Grower:
         """The columns that the box restricts."""
         return box[:, 1] <= self.rows.bins
 
-    def untaken(self, codes: Array) -> Bools:
-        taken = np.array(self.taken, np.int64).reshape(-1, len(codes), 2)
-        return slabs.outside_all(codes, taken, self.rows.bins)
+    def close(self) -> None:
+        if self.untaken is not self.rows:
+            self.untaken.file.close()
 
     def count_slabs(self, box: Ints, *, taken_too: bool = False) -> Floats:
         """Each column's histogram of the untaken rows that are in the box in all other columns."""
+        rows = self.rows if taken_too else self.untaken
+        counts = rows.total(lambda *block: slabs.count_slabs(*block, box, rows.bins))
+        return np.ascontiguousarray(counts[:, :-1])
 
-        def count(codes: Array, weights: Floats) -> Floats:
-            wanted = np.ones(codes.shape[1], bool) if taken_too else self.untaken(codes)
-            return slabs.count_slabs(codes, weights, wanted, box, self.rows.bins)
+    def log_density(self, box: Ints) -> float:
+        """The density at the box's usual row, taking its columns to be independent.
 
-        return np.ascontiguousarray(self.rows.total(count)[:, :-1])
+        Unlike the mean density, it hardly falls with the length of the box's fringes.
+        """
+        bound = self.bound(box)
+        counts = (self.count_slabs(box, taken_too=True) * _within(box, self.rows.bins))[bound]
+        size = counts[0].sum()
+        shares = counts / size
+        return float(
+            np.log(size) + np.log(density(shares, shares, self.rows.axes.even[bound])).sum()
+        )
 
     def widen(self, box: Ints) -> Ints:
         """Refit a box that shares rows with earlier ones, and so was fitted to a remnant."""
@@ -91,6 +103,9 @@ class Grower:
         self.background.remove(counts, self.bound(box))
         self.taken.append(box)
         self.gains.append(counts.sum(axis=1).max())
+        left = self.untaken.only(lambda codes: slabs.outside(codes, box, self.rows.bins))
+        self.close()
+        self.untaken = left
 
     def grow(self, box: Ints) -> Ints | None:
         """The cluster that a seed leads to, if any.

@@ -5,12 +5,14 @@ set aside, so that its projections, and the excess that it lends to other pairs,
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import cache
 from itertools import combinations, compress, groupby
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from onescan.arrays import Array, Bools, Floats, Ints
+from onescan.arrays import Bools, Ints
 from onescan.methods.subspace.cover import Unit
 from onescan.methods.subspace.growth import MARGIN, Grower
 from onescan.methods.subspace.ranges import (
@@ -41,11 +43,11 @@ _NECK = 3.0
 
 def significant_clusters(units: Units, alpha: float) -> list[Region]:
     """The clusters without their shadows. Ranges are at least `alpha` times as full as even."""
-    grower = Grower(units.rows, alpha)
     barren: set[tuple[int, int]] = set()
-    while _grow_seeds(units, grower, barren):
-        pass
-    regions = [*_unite(units, _finished_boxes(grower)), *_lone_columns(grower)]
+    with closing(Grower(units.rows, alpha)) as grower:
+        while _grow_seeds(units, grower, barren):
+            pass
+        regions = [*_unite(grower, _finished_boxes(grower)), *_lone_columns(grower)]
     return without_shadows(units.rows, measure(units.rows, regions))
 
 
@@ -110,13 +112,6 @@ def _meets(units: Units, grower: Grower, box: Ints) -> Bools:
 
 def _seeds(units: Units, grower: Grower) -> Ints:
     """Pairs of intervals that share an excess of the untaken rows, surest first."""
-
-    def pick(codes: Array, weights: Floats) -> tuple[Array, Floats]:
-        if not grower.taken:
-            return codes, weights
-        rows = np.flatnonzero(grower.untaken(codes))
-        return codes.take(rows, axis=1), weights[rows] if len(weights) else weights
-
     totals = units.add_up(grower.count_slabs(grower.free_box()))
     chance = np.maximum(units.add_up(grower.background.shares), units.even)
     least_share = _SEED_ODDS * chance / (1 + (_SEED_ODDS - 1) * chance)
@@ -125,7 +120,7 @@ def _seeds(units: Units, grower: Grower) -> Ints:
     jobs = (((at,), live[start:]) for at, start in zip(live.tolist(), later, strict=True))
     luck = np.log(max(1, int((len(live) - later).sum())))
     seeds = []
-    for (first,), seconds, counts in units.count_each(jobs, pick=pick):
+    for (first,), seconds, counts in units.count_each(jobs, among=grower.untaken):
         full = counts > totals[first] * least_share[seconds]
         seconds, counts = seconds[full], counts[full]
         evidence = np.minimum(
@@ -138,25 +133,35 @@ def _seeds(units: Units, grower: Grower) -> Ints:
     return np.array([seed[1:] for seed in sorted(seeds)], np.int64).reshape(-1, 2)
 
 
-def _unite(units: Units, regions: list[Region]) -> Iterator[Region]:
+def _unite(grower: Grower, regions: list[Region]) -> Iterator[Region]:
     """Join the one-box regions of a subspace that run into each other."""
     contacts = {}
     for (one, first), (other, second) in combinations(enumerate(regions), 2):
         if first.columns == second.columns and (contact := _contact(*first.boxes, *second.boxes)):
             contacts[one, other] = Region(first.columns, [contact])
-    even = units.rows.axes.even
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log_density = [
-            np.log(size)
-            - np.log(
-                [even[at, slice(*side)].sum() for at, side in zip(columns, box, strict=True)]
-            ).sum()
-            for columns, (box,), size in measure(units.rows, [*regions, *contacts.values()])
-        ]
+    measured = measure(grower.rows, [*regions, *contacts.values()])
+
+    def log_mean_density(at: int) -> float:
+        columns, (box,), size = measured[at]
+        even = grower.rows.axes.even
+        room = [even[column, slice(*side)].sum() for column, side in zip(columns, box, strict=True)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.log(size) - np.log(room).sum())
+
+    @cache
+    def log_usual_density(at: int) -> float:
+        box = grower.free_box()
+        box[list(measured[at].columns)] = measured[at].boxes[0]
+        return grower.log_density(box)
+
     groups = DisjointSet(range(len(regions)))
-    for (one, other), between in zip(contacts, log_density[len(regions) :], strict=True):
-        if between + np.log(_NECK) >= min(log_density[one], log_density[other]):
-            groups.merge(one, other)
+    for between, pair in enumerate(contacts, len(regions)):
+        # Long fringes lower a box's mean density, and few rows raise a contact's usual one.
+        if not groups.connected(*pair) and all(
+            density(between) + np.log(_NECK) >= min(map(density, pair))
+            for density in (log_mean_density, log_usual_density)
+        ):
+            groups.merge(*pair)
     for group in sorted(map(sorted, groups.subsets())):
         boxes = [regions[at].boxes[0] for at in group]
         yield Region(regions[group[0]].columns, boxes)

@@ -23,34 +23,29 @@ def _count_misses(codes: Array, box: Ints, bins: int) -> Array:
 
 
 @kernel
-def outside_all(codes: Array, boxes: Ints, bins: int) -> Bools:
-    """Which rows lie in none of the boxes, judged by the values that they have."""
-    outside = np.ones(codes.shape[1], np.bool_)
+def outside(codes: Array, box: Ints, bins: int) -> Bools:
+    """Which rows lie outside the box, judged by the values that they have."""
     # One bit says that a row has a value within a range, the next that it has one beyond.
-    seen, missing = np.empty(codes.shape[1], np.uint8), np.uint16(bins)
-    for box in range(len(boxes)):
-        seen[:] = 0
-        for column in range(len(codes)):
-            low, high = np.uint16(boxes[box, column, 0]), np.uint16(boxes[box, column, 1])
-            for row in range(len(seen) if high <= bins else 0):
-                code = codes[column, row]
-                within = (low <= code) & (code < high)
-                seen[row] |= np.uint8(1) if within else np.uint8(2 * (code != missing))
-        for row in range(len(outside)):
-            outside[row] &= seen[row] != 1
-    return outside
+    seen, missing = np.zeros(codes.shape[1], np.uint8), np.uint16(bins)
+    for column in range(len(codes)):
+        low, high = np.uint16(box[column, 0]), np.uint16(box[column, 1])
+        for row in range(len(seen) if high <= bins else 0):
+            code = codes[column, row]
+            within = (low <= code) & (code < high)
+            seen[row] |= np.uint8(1) if within else np.uint8(2 * (code != missing))
+    return seen != 1
 
 
 @kernel
-def count_slabs(codes: Array, weights: Floats, wanted: Bools, box: Ints, bins: int) -> Floats:
-    """Each column's histogram of the `wanted` rows that lie in the box in all *other* columns."""
+def count_slabs(codes: Array, weights: Floats, box: Ints, bins: int) -> Floats:
+    """Each column's histogram of the rows that lie in the box in all *other* columns."""
     misses = _count_misses(codes, box, bins)
     inside, near = np.empty(len(misses), np.uint32), np.empty(len(misses), np.uint32)
     n_inside = n_near = 0
     for row in range(len(misses)):
         inside[n_inside] = near[n_near] = row
-        n_inside += wanted[row] & (misses[row] == 0)
-        n_near += wanted[row] & (misses[row] == 1)
+        n_inside += misses[row] == 0
+        n_near += misses[row] == 1
     counts = np.zeros((len(codes), bins + 1))
     weighted = len(weights) > 0
     for column in range(len(codes)):

@@ -1,12 +1,12 @@
 """Units, which fix one interval in each of some columns, and counting the rows in them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from onescan.arrays import Array, Floats, Ints
+from onescan.arrays import Floats, Ints
 from onescan.methods.subspace import bitsets
 from onescan.methods.subspace.coded import CodedRows
 from onescan.methods.subspace.cover import Unit, components, minimal_cover
@@ -16,8 +16,6 @@ from onescan.methods.subspace.rules import Region
 _BYTES_PER_UNIT = 300
 _BYTES_PER_TERM = 40
 _BYTES_PER_CANDIDATE = 128
-
-Picker = Callable[[Array, Floats], tuple[Array, Floats]]
 
 
 class TooManyUnitsError(Exception):
@@ -59,14 +57,12 @@ class Units:
         extensions: Ints,
         *,
         jointly: bool = False,
-        pick: Picker = lambda codes, weights: (codes, weights),
+        among: CodedRows | None = None,
     ) -> Floats:
-        """`bitsets.count_extensions` over all rows, or those that `pick` takes from each block."""
+        """`bitsets.count_extensions` over all rows, or those `among` a part of them."""
         layout = (units.astype(np.int32), starts.astype(np.int64), extensions.astype(np.int32))
-        return self.rows.total(
-            lambda *block: bitsets.count_extensions(
-                *pick(*block), self._interval_of, *layout, jointly
-            )
+        return (among or self.rows).total(
+            lambda *block: bitsets.count_extensions(*block, self._interval_of, *layout, jointly)
         )
 
     def count_each(
@@ -74,7 +70,7 @@ class Units:
         jobs: Iterable[tuple[Unit, Ints]],
         *,
         jointly: bool = False,
-        pick: Picker = lambda codes, weights: (codes, weights),
+        among: CodedRows | None = None,
     ) -> Iterator[tuple[Unit, Ints, Floats]]:
         """Yield each unit and its extensions with their counts, taking as few passes as fit."""
         for batch in self._batches(jobs):
@@ -83,7 +79,7 @@ class Units:
                 row[: len(unit)] = unit
             starts = np.cumsum([0, *(len(extensions) for _, extensions in batch)])
             joined = np.concatenate([extensions for _, extensions in batch])
-            counts = self.count(units, starts, joined, jointly=jointly, pick=pick)
+            counts = self.count(units, starts, joined, jointly=jointly, among=among)
             places = pairwise(range(len(batch) + 1) if jointly else starts.tolist())
             for (unit, extensions), (start, stop) in zip(batch, places, strict=True):
                 yield unit, extensions, counts[start:stop]
