@@ -138,6 +138,7 @@ UNKNOWN_FIRST = {"x": [None, *range(30)], "y": [None, *[5] * 30]}
             {"unnamed_0": [0, 1], "a": ["red"] * 2, "b": ["big", "low"]},
         ),
         ("zone\tx\nZone 1\t5\nZone 2\t6\n", {"zone": ["Zone 1", "Zone 2"], "x": [5, 6]}),
+        ("\tx y\n\t1 2\n\t3 4\n\t5 6 \n\tNA\n", {"x": [1, 3, 5, None], "y": [2, 4, 6, None]}),
         ("x,tag\n1,#a\n2,#b\n", {"x": [1, 2], "tag": ["#a", "#b"]}),
     ],
 )

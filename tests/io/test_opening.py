@@ -15,6 +15,7 @@ from onescan.io.formats.layout import find_layout, find_plain_layout
 NAMES = ["x", "y", "lat", "Länge", "top speed", '"q"', '"a b"', " p "]
 ODD_NAMES = ["", "#", "# x", '"#"', "1", "2", "NA", "inf", "e", "red", '"a,b"', 'a"', "a;b", "{"]
 VALUES = [["1.5", "-2e-3", "7"], ["1", "234"], ["red", "big"], ["2024-01-31"], ["", "NA", "3"]]
+VALUES += [["New York", "Oslo"], ["2024-01-31 12:00"], ["Zone 1"], [" 5", " "], ["5 000"]]
 ODD_VALUES = ["", "x", "kg", "[m]", "1 2", "1;2", "1\t2", '"1"', "1,2", "#", "\r", "\n", "é"]
 
 
@@ -28,7 +29,8 @@ def random_file(draw):
     rows += [[choose(kind, ODD_VALUES, share) for kind in kinds] for _ in range(length)]
     if draw.random() < 0.2:
         rows = [[str(at) if at >= 0 else "", *row] for at, row in enumerate(rows, -1)]
-    return "".join(",".join(row) + ending for row in rows)
+    separator = draw.choice(",,,;\t\t|")
+    return "".join(separator.join(row) + ending for row in rows)
 
 
 def test_a_plain_layout_is_the_one_that_splitting_finds():
@@ -39,7 +41,7 @@ def test_a_plain_layout_is_the_one_that_splitting_finds():
         if layout := find_plain_layout(head, ReadOptions()):
             assert layout == find_layout(list(io.StringIO(text, newline="")), ReadOptions()), text
             plain += 1
-    assert plain > 500
+    assert plain > 300
 
 
 @pytest.mark.parametrize("row", ['"1,5",2', "1,5;2"])

@@ -47,11 +47,11 @@ def _common_type(types: list[Any]) -> Any:
 
 
 def gathered(tables: Iterable[Any], rows: int, most_bytes: int) -> Iterator[Any]:
-    """Join small Arrow tables until they have `rows` rows or `most_bytes` bytes."""
+    """Join small Arrow tables until they have `rows` rows or hold on to `most_bytes` bytes."""
     waiting, n_rows, n_bytes = [], 0, 0
     for table in tables:
         waiting.append(table)
-        n_rows, n_bytes = n_rows + len(table), n_bytes + table.nbytes
+        n_rows, n_bytes = n_rows + len(table), n_bytes + table.get_total_buffer_size()
         if n_rows >= rows or n_bytes >= most_bytes:
             yield pa.concat_tables(waiting)
             waiting, n_rows, n_bytes = [], 0, 0

@@ -40,6 +40,7 @@ _HEAD_BYTES, _HEAD_LINES = 1 << 18, 2000
 _WITHOUT_BINARY = dict.fromkeys(range(ord("\t")))
 _is_total = re.compile(r"(?i)((grand )?totals?|sum):?").fullmatch
 _BLOCK_BYTES, _RUN_BYTES = 1 << 19, 1 << 22
+_BYTES_A_COLUMN = 1 << 12
 _BYTES_PER_BATCH = 16 << 20
 _COMPRESSION_NAMES = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
 
@@ -224,7 +225,9 @@ class DelimitedTable(Table):
             field.with_type(pa.float64()) if at in numbers else field
             for at, field in enumerate(self.schema)
         )
-        options = _arrow_options(types, _BLOCK_BYTES // 2, self._layout.separator, 0, quotes=False)
+        # Small blocks share the work evenly, but each has a cost for every column.
+        block_bytes = min(_RUN_BYTES // 2, max(_BLOCK_BYTES // 2, _BYTES_A_COLUMN * len(types)))
+        options = _arrow_options(types, block_bytes, self._layout.separator, 0, quotes=False)
         # Two runs usually make a batch; where lines grow longer, a third adds only half as much.
         size = min(_RUN_BYTES, int(0.52 * rows * self._line_bytes))
         file = pa.OSFile(str(self._stored))

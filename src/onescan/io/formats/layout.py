@@ -23,8 +23,9 @@ _is_json = re.compile(r'\s*(\[\s*$|\[?\s*\{\s*("|$))').match
 _SEPARATORS = "\t;|,"
 _ROWS_EXAMINED = 300
 _COLUMNS_EXAMINED = 50
-_is_plain_header = re.compile(r'(?!"?\s*#)(("?)[^",\r]*\2,){2,}').fullmatch
-_WITHIN_VALUES = bytes(set(range(256)) - set(f'{_SEPARATORS} "\r\n'.encode()))
+_is_plain_name = re.compile(r'("?)[^"\r]*\1').fullmatch
+_WITHIN_VALUES = bytes(set(range(256)) - set(f'{_SEPARATORS}"\r\n'.encode()))
+_DIGITS_AS_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 
 
 class Layout(NamedTuple):
@@ -56,7 +57,7 @@ def is_blank(row: Sequence[str]) -> bool:
 
 
 def find_plain_layout(head: bytes, options: ReadOptions) -> Layout | None:
-    """What `find_layout` would find, if UTF-8 `head` is words above rows that only commas divide.
+    """What `find_layout` would find, if UTF-8 `head` is names above regular, unquoted rows.
 
     Splitting rows into cells takes Python longer than Arrow takes to read a small file.
     """
@@ -65,21 +66,35 @@ def find_plain_layout(head: bytes, options: ReadOptions) -> Layout | None:
     cut_short = rest and len(lines) < _ROWS_EXAMINED
     if len(lines) < 3 or cut_short or options != ReadOptions(decimal=options.decimal):
         return None
-    header, first, second = (line.decode().removesuffix("\r") for line in lines[:3])
-    body = head[len(lines[0]) + 1 : len(head) - len(rest)]
-    body = body.replace(b"\r\n", b"\n") if b"\r" in body else body
-    top = [name.strip('"').strip() for name in header.split(",")]
-    marks = (b"," * (len(top) - 1) + b"\n") * (len(lines) - 1)
-    if not _is_plain_header(f"{header},") or body.translate(None, _WITHIN_VALUES) != marks:
+    text = head[: len(head) - len(rest)]
+    text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
+    body = text[text.index(b"\n") + 1 :]
+    separator = next((mark for mark in _SEPARATORS if ord(mark) in lines[1]), "")
+    spaced = b" " in text or text.startswith((b"\t", b'""\t'))
+    if not separator or (spaced and _spaces_set_off_a_number(text)):
         return None
-    words = top[_is_index(top[0], [first.split(",")[0], second.split(",")[0]]) :]
-    if any(name in MISSING_WORDS or _is_number(name) for name in words):
+    top, *rows = (line.decode().removesuffix("\r").split(separator) for line in lines[:3])
+    marks = f"{separator * (len(top) - 1)}\n".encode() * (len(lines) - 1)
+    if body.translate(None, _WITHIN_VALUES) != marks or not all(map(_is_plain_name, top)):
         return None
-    columns = top[:_COLUMNS_EXAMINED]
-    repeated = sum(name[0] in body and name in body for name in map(str.encode, columns) if name)
-    if 2 * repeated >= len(columns) or not any(map(_is_number, first.split(","))):
+    top = [name.strip('"').strip() for name in top]
+    if not (_is_surely_header(top, rows, body) and any(map(_is_number, rows[0]))):
         return None
-    return Layout(",", False, distinct_names(top), True, 1, [], has_rows=True)
+    return Layout(separator, False, distinct_names(top), True, 1, [], has_rows=True)
+
+
+def _spaces_set_off_a_number(text: bytes) -> bool:
+    return any(map(_is_number, set(text.translate(_DIGITS_AS_ONES).decode().split())))
+
+
+def _is_surely_header(top: Row, rows: Sequence[Row], body: bytes) -> bool:
+    """Whether `top` is all words, of which most are nowhere in the `body` that `rows` begin."""
+    words = top[_is_index(top[0], [row[0] for row in rows]) :]
+    if top[0].startswith("#") or any(word in MISSING_WORDS or _is_number(word) for word in words):
+        return False
+    names = [name.encode() for name in top[:_COLUMNS_EXAMINED]]
+    # A single byte is far quicker to search for.
+    return 2 * sum(name[0] in body and name in body for name in names if name) < len(names)
 
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
@@ -90,7 +105,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
             "has one object on every line, or name the table's --separator."
         )
     separator = options.separator or _find_separator(lines[options.skip :])
-    padded = any(f'{separator} "' in line for line in lines[:_ROWS_EXAMINED])
+    padded = f'{separator} "' in "\n".join(lines[:_ROWS_EXAMINED])
     rows = list(islice(split_rows(lines, separator, padded), (options.skip or 0) + _ROWS_EXAMINED))
     rows = [[cell.strip() for cell in row] for row in rows]
     filled = [at for at in range(options.skip or 0, len(rows)) if not is_blank(rows[at])]
@@ -132,7 +147,8 @@ def _find_separator(lines: Sequence[str]) -> str:
     best = max(_SEPARATORS, key=lambda separator: (fits[separator], numbers[separator]))
     spaced = fits[" "] and numbers[" "] > (numbers[best] if fits[best] else 0)
     # Runs of spaces would close gaps, or split "Zone 1", and so move values into other columns.
-    if spaced and not _have_gaps(fitting[best]) and fits["\t"] <= fits[" "]:
+    tabbed = fits["\t"] > fits[" "] and numbers["\t"]
+    if spaced and not tabbed and not _have_gaps(fitting[best]):
         return " "
     if best == "," and _is_one_column_with_commas(lines):
         return ";"
