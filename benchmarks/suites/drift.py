@@ -1,5 +1,6 @@
 """Quality on real drifting streams: each window is labelled before it is learnt from."""
 
+import time
 from functools import partial
 from itertools import product
 
@@ -12,8 +13,7 @@ from onescan import Birch, Tracker
 from onescan.metrics import score
 from onescan.summaries.nearest import NearestCentre
 
-# River takes many minutes over more.
-_TUNING_ROWS, _SCORED_ROWS = 20_000, 50_000
+_TUNING_ROWS = 20_000
 
 
 def windowed_score(model, X, truth, size):
@@ -116,16 +116,17 @@ def candidates(X, n_classes, size):
 
 def run(options):
     """``--only`` picks methods."""
-    print(
-        f"\ntuned on each set's first {_TUNING_ROWS:,} rows, scored on its first {_SCORED_ROWS:,}"
-    )
+    print(f"\ntuned on each set's first {_TUNING_ROWS:,} rows, and scored on the whole")
     table = {}
     for name, frame, truth in real_sets(options, "streams"):
-        X = np.ascontiguousarray(frame.to_numpy(float)[:_SCORED_ROWS])
+        X = np.ascontiguousarray(frame.to_numpy(float))
         size, table[name] = min(BATCH, len(X) // 20), {}
         for method, makers in candidates(X, len(set(truth)), size).items():
             if options.only in method and (options.slow_peers or not method.startswith("River")):
                 trial = partial(windowed_score, X=X[:_TUNING_ROWS], truth=truth, size=size)
                 best = max(makers, key=lambda make: trial(make())) if makers[1:] else makers[0]
-                table[name][method] = windowed_score(best(), X, truth, size)
+                start = time.process_time()
+                found = table[name][method] = windowed_score(best(), X, truth, size)
+                rate = len(X) / (time.process_time() - start)
+                print(f"  {name:<22}{method:<24}{found:.3f}{rate:>12,.0f} rows/s", flush=True)
     print(pd.DataFrame(table).assign(mean=lambda t: t.mean(axis=1)).round(3).to_string())
