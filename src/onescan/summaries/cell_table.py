@@ -134,6 +134,21 @@ def locate(cells: Floats, slots: Ints, steps: Floats, rows: Floats) -> Ints:
 
 
 @kernel
+def label(
+    cells: Floats, slots: Ints, steps: Floats, rows: Floats, labels: Ints, found: Ints, left: Ints
+) -> int:
+    """Write the label of each row's cell, list the rows in empty cells, and count those."""
+    n_left = 0
+    for row, cell in enumerate(locate(cells, slots, steps, rows)):
+        if cell >= 0:
+            found[row] = labels[np.uint32(cell)]
+        else:
+            left[n_left] = row
+            n_left += 1
+    return n_left
+
+
+@kernel
 def count_intervals(ordered: Floats) -> Ints:
     """How many intervals sorted values occupy, at each exponent from EXACT to UNDIVIDED."""
     counts = np.zeros(UNDIVIDED - EXACT + 1, np.int64)

@@ -1,5 +1,6 @@
 """The sparse grid: the weight and mean of each occupied cell."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -37,6 +38,7 @@ class Grid(Summary):
     cells: Floats
     _room: Floats = field(init=False, repr=False)
     _slots: Ints = field(init=False, repr=False)
+    _steps: Floats = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._rebuild(self.exponents, len(self.cells))
@@ -99,8 +101,18 @@ class Grid(Summary):
 
     def locate(self, rows: Floats) -> Ints:
         """The index of each row's cell, or -1 where that is empty."""
-        steps = cell_table.steps_of(self.exponents)
-        return cell_table.locate(self._room, self._slots, steps, read_only(rows))
+        return cell_table.locate(self._room, self._slots, self._steps, read_only(rows))
+
+    def label(self, rows: Floats, labels: Ints, elsewhere: Callable[[Floats], Ints]) -> Ints:
+        """Each row's item of the cells' `labels`; rows in empty cells go to `elsewhere`."""
+        found, left = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
+        table = self._room, self._slots, self._steps
+        n_left = cell_table.label(*table, read_only(rows), labels, found, left)
+        if n_left == len(rows):
+            return elsewhere(rows)
+        if n_left:
+            found[left[:n_left]] = elsewhere(rows.take(left[:n_left], axis=0))
+        return found
 
     def within(self, max_cells: int) -> Self:
         """A copy, at the finest resolution that has at most `max_cells` cells."""
@@ -150,15 +162,15 @@ class Grid(Summary):
     def _rebuild(self, exponents: Ints, room: int) -> bool:
         """Move the cells into a new table with these exponents; say whether all fitted."""
         cells, self.exponents = self.cells, exponents
+        self._steps = cell_table.steps_of(exponents)
         self._room = np.empty((room, cells.shape[1]))
         self._slots = np.full(1 << (_SLOTS_PER_CELL * room - 1).bit_length(), -1, np.int32)
         self.cells = self._room[:0]
         return self._fold_while_room(cells, _NO_WEIGHTS, 0) == len(cells)
 
     def _fold_while_room(self, rows: Floats, weights: Floats, start: int) -> int:
-        steps = cell_table.steps_of(self.exponents)
         n_cells, done = cell_table.fold(
-            self._room, self._slots, len(self), steps, read_only(rows), weights, start
+            self._room, self._slots, len(self), self._steps, read_only(rows), weights, start
         )
         self.cells = self._room[:n_cells]
         return done

@@ -38,7 +38,7 @@ class PointTree:
     def query(self, rows: Floats) -> tuple[Floats, Ints]:
         """Each row's distance to its nearest point, and that point."""
         distances, near = self.nearest(rows, 1)
-        return distances[:, 0], near[:, 0]
+        return distances.ravel(), near.ravel()
 
     def nearest(self, rows: Floats, count: int) -> tuple[Floats, Ints]:
         """The same for several points, the nearest first; fewer if the tree has fewer."""

@@ -48,7 +48,7 @@ class NearestCentre:
 
     def query(self, rows: Floats) -> tuple[Ints, Floats]:
         """Each row's nearest centre, and the squared distance to it."""
-        rows = read_only(np.ascontiguousarray(rows, np.float64))
+        rows = np.ascontiguousarray(rows, np.float64)
         nearest = self.assign(rows)
         return nearest, own_distances_sq(rows, self._centres, nearest)
 
@@ -69,7 +69,10 @@ class NearestCentre:
 
     def _assign_exactly(self, rows: Floats) -> Ints:
         nearest = np.empty(len(rows), np.int32)
-        _search(self._centres, rows, aligned_zeros(rows.shape[1], LANES), nearest)
+        # Aligning the panel takes longer than searching for a few rows.
+        shape = rows.shape[1], LANES
+        panel = aligned_zeros(*shape) if len(rows) > LANES else np.zeros(shape)
+        _search(self._centres, rows, panel, nearest)
         return nearest
 
     @cached_property
@@ -92,6 +95,13 @@ def own_distances_sq(rows: Floats, centres: Floats, cells: Ints) -> Floats:
     return squares
 
 
+def label_within(nearest: Ints, distances: Floats, labels: Ints, reaches: Floats) -> Ints:
+    """The label of each row's nearest centre, or -1 if the row is beyond that centre's reach."""
+    found = np.empty(len(nearest), np.int32)
+    _label_within(nearest, distances, labels, reaches, found)
+    return found
+
+
 def as_panels(points: Floats) -> Floats:
     """Points in groups of `LANES`, each group transposed; the last is padded with zeros."""
     (count, width), full = points.shape, len(points) // LANES
@@ -99,6 +109,15 @@ def as_panels(points: Floats) -> Floats:
     panels[:full] = points[: full * LANES].reshape(full, LANES, width).transpose(0, 2, 1)
     panels[full:, :, : count % LANES] = points[full * LANES :].T
     return panels
+
+
+@bare_kernel
+def _label_within(
+    nearest: Ints, distances: Floats, labels: Ints, reaches: Floats, found: Ints
+) -> None:
+    for row in range(len(nearest)):
+        centre = np.uint32(nearest[row])
+        found[row] = -1 if distances[row] > reaches[centre] else labels[centre]
 
 
 @bare_kernel

@@ -1,43 +1,42 @@
 """Each cluster's box counts at several sizes, and a row's impact on its dimension."""
 
 import tempfile
-from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import digamma, xlog1py
+from scipy.special import digamma
 
 from onescan.arrays import Array, Floats, Ints, read_only
 from onescan.jit import kernel
 from onescan.summaries.grid import Grid
 
 N_LEVELS = 4
+_NO_THRESHOLDS = np.empty(0)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
-#: The hashes of a level's boxes, in order, and their counts.
+#: The hashes of every level's boxes, in order, and their counts.
 type Table = tuple[Array, Floats]
 
 
 class BoxCounts:
-    """A table for each level, whose boxes are twice as wide as the level before.
+    """The counts at each level, whose boxes are twice as wide as the level before.
 
-    `storage` is ``"memory"``; ``"disk"``, for tables in a temporary file of which the system
-    caches the parts in use; or ``"finest"``, to derive them from `boxes` at every use.
+    `storage` is ``"memory"``; ``"disk"``, for a table in a temporary file of which the system
+    caches the parts in use; or ``"finest"``, to derive it from `boxes` at every use.
     """
 
     def __init__(self, boxes: Grid, clusters: Ints, unit: float, storage: str = "memory") -> None:
         """`boxes` are the finest, each in one of `clusters` or -1; a row weighs `unit`."""
         self._boxes, self._clusters, self._unit = boxes, clusters, unit
         self._sides = boxes.sides
-        self._tables = [] if storage == "finest" else list(self._derive())
-        if storage == "disk":
-            self._tables = [(_on_disk(keys), _on_disk(counts)) for keys, counts in self._tables]
-        self.resident_bytes = sum(2 * keys.nbytes for keys, _ in self._tables) * (
-            storage == "memory"
-        )
+        self._kept = None if storage == "finest" else self._derive()
+        self.resident_bytes = 2 * self._kept[0].nbytes if self._kept and storage == "memory" else 0
+        if self._kept and storage == "disk":
+            self._kept = _on_disk(self._kept[0]), _on_disk(self._kept[1])
         corners, weights, clusters = self._members()
         n_clusters = clusters.max() + 1
         sizes = np.bincount(clusters, weights, n_clusters)
-        counts = self._counts(corners, clusters)
+        known, counts = self._table
+        counts = counts[np.searchsorted(known, self._keys(corners, clusters))]
         # Levels of mostly lone rows would flatten the slope.
         lone = np.array([np.bincount(clusters, weights * (c < 2), n_clusters) for c in counts])
         used = lone <= sizes / 2
@@ -62,23 +61,29 @@ class BoxCounts:
         That product is the gap between the dimension round the row and the whole cluster's, so
         a large cluster does not win by inertia. `own` is taken off the counts first.
         """
-        counts = np.maximum(self._counts(rows, clusters) - own, 0)
-        # (c + 1) log (c + 1) - c log c, in a form that is exact for large c.
-        gains = np.log1p(counts) + xlog1py(counts, 1 / np.maximum(counts, 1e-300))
-        local = (self._slopes[:, clusters] * gains).sum(axis=0) / np.log(2)
-        return np.abs(local - self.dimensions[clusters])
+        return self.least_impact(rows, clusters[:, None], own=own)[1]
 
-    def _counts(self, rows: Floats, clusters: Ints) -> Floats:
-        counts, keys = np.empty((N_LEVELS, len(rows))), self._keys(rows, clusters)
-        for level, table in enumerate(self._tables or self._derive()):
-            _look_up(*table, keys[level], counts[level])
-        return counts
+    def least_impact(
+        self, rows: Floats, candidates: Ints, thresholds: Floats = _NO_THRESHOLDS, own: float = 0
+    ) -> tuple[Ints, Floats]:
+        """The best of each row of `candidates`, where -1 is none, and its impact or infinity.
 
-    def _derive(self) -> Iterator[Table]:
+        A cluster refuses a row, which then gets -1, if the impact is above its threshold.
+        """
+        rows, candidates = np.array(rows, order="C"), np.ascontiguousarray(candidates, np.int64)
+        model = *self._table, self._sides, self._slopes, self.dimensions, thresholds
+        chosen, least = np.empty(len(rows), np.int32), np.empty(len(rows))
+        _least_impact(*model, rows, candidates, float(own), chosen, least)
+        return chosen, least
+
+    @property
+    def _table(self) -> Table:
+        return self._kept or self._derive()
+
+    def _derive(self) -> Table:
         corners, weights, clusters = self._members()
-        for keys in self._keys(corners, clusters):
-            known, inverse = np.unique(keys, return_inverse=True)
-            yield read_only(known), read_only(np.bincount(inverse, weights))
+        known, inverse = np.unique(self._keys(corners, clusters).ravel(), return_inverse=True)
+        return read_only(known), read_only(np.bincount(inverse, np.tile(weights, N_LEVELS)))
 
     def _members(self) -> tuple[Floats, Floats, Ints]:
         boxes, inside = self._boxes, self._clusters >= 0
@@ -90,26 +95,59 @@ class BoxCounts:
 
 @kernel
 def _hash(rows: Floats, sides: Floats, clusters: Ints) -> Array:
-    """A 64-bit hash of each row's cluster and box, levels by rows."""
-    keys, place = np.empty((N_LEVELS, len(rows)), np.uint64), np.empty(1)
-    bits = place.view(np.uint64)
+    """A 64-bit hash of each row's cluster, level and box, levels by rows."""
+    keys = np.empty((N_LEVELS, len(rows)), np.uint64)
     for level in range(N_LEVELS):
         for row in range(len(rows)):
-            key = np.uint64(clusters[row] + 1) * _MIXER
-            for axis in range(len(sides)):
-                # Adding 0 turns -0 into 0.
-                place[0] = np.floor(np.floor(rows[row, axis] / sides[axis]) / (1 << level)) + 0.0
-                key = (key ^ bits[0] ^ (bits[0] >> np.uint64(32))) * _MIXER
-                key ^= key >> np.uint64(29)
-            keys[level, row] = key
+            keys[level, row] = _key(rows[row], sides, clusters[row], level)
     return keys
 
 
 @kernel
-def _look_up(known: Array, known_counts: Floats, keys: Array, counts: Floats) -> None:
-    for row in range(len(keys)):
-        at = np.searchsorted(known, keys[row]) % len(known)
-        counts[row] = known_counts[at] if known[at] == keys[row] else 0.0
+def _key(row: Floats, sides: Floats, cluster: int, level: int) -> np.uint64:
+    key = np.uint64((cluster + 1) * N_LEVELS + level) * _MIXER
+    for axis in range(len(sides)):
+        # Adding 0 turns -0 into 0.
+        place = np.floor(np.floor(row[axis] / sides[axis]) / (1 << level)) + 0.0
+        bits = np.float64(place).view(np.uint64)
+        key = (key ^ bits ^ (bits >> np.uint64(32))) * _MIXER
+        key ^= key >> np.uint64(29)
+    return key
+
+
+@kernel
+def _least_impact(
+    known: Array,
+    counts: Floats,
+    sides: Floats,
+    slopes: Floats,
+    dimensions: Floats,
+    thresholds: Floats,
+    rows: Floats,
+    candidates: Ints,
+    own: float,
+    chosen: Ints,
+    least: Floats,
+) -> None:
+    for row in range(len(rows)):
+        chosen[row], least[row], tried = -1, np.inf, -1
+        for cluster in candidates[row]:
+            # Most rows have one candidate many times over, which need be tried only once.
+            if cluster < 0 or cluster == tried:
+                continue
+            local, tried = 0.0, cluster
+            for level in range(N_LEVELS):
+                key = _key(rows[row], sides, cluster, level)
+                at = np.searchsorted(known, key) % len(known)
+                count = counts[at] - own
+                if known[at] == key and count > 1e-300:
+                    # (c + 1) log (c + 1) - c log c, in a form that is exact for large c.
+                    gain = np.log1p(count) + count * np.log1p(1 / count)
+                    local += slopes[level, cluster] * gain
+            impact = abs(local / np.log(2) - dimensions[cluster])
+            if impact < least[row]:
+                refused = len(thresholds) > 0 and impact > thresholds[cluster]
+                chosen[row], least[row] = -1 if refused else cluster, impact
 
 
 def _on_disk(array: Array) -> Array:

@@ -8,10 +8,10 @@ from scipy.cluster.hierarchy import linkage
 
 from onescan.arrays import Floats, Ints
 from onescan.graph.hierarchy import Hierarchy
+from onescan.jit import kernel
 from onescan.methods.clustering import Clustering, Members
 from onescan.methods.fractal.boxes import BoxCounts
 from onescan.methods.fractal.frame import UnitCube
-from onescan.methods.fractal.growth import least_impact
 from onescan.summaries.grid import Grid
 from onescan.summaries.kd_tree import PointTree
 
@@ -73,16 +73,12 @@ class BoxClusters(Clustering):
         self.labels[outside] = self._decide(self.boxes.means[outside])
 
     def assign(self, rows: Floats) -> Ints:
-        found = self.boxes.locate(rows)
-        labels = self.labels.take(found)
-        if len(unknown := (found < 0).nonzero()[0]):
-            labels[unknown] = self._decide(rows[unknown])
-        return labels
+        return self.boxes.label(rows, self.labels, self._decide)
 
     def score(self, rows: Floats) -> Floats:
         """Minus the least impact, which beyond the gates rises with distance."""
         candidates, excess = self._rivals(rows)
-        impacts = least_impact(self._counts, rows, candidates)[1]
+        impacts = self._counts.least_impact(rows, candidates)[1]
         highest = self.thresholds.max() + self._counts.dimensions.max()
         return -np.where(np.isfinite(impacts), impacts, highest + excess)
 
@@ -113,15 +109,20 @@ class BoxClusters(Clustering):
         return self.boxes.cells.nbytes + tables + sum(array.nbytes for array in arrays)
 
     def _decide(self, rows: Floats) -> Ints:
-        candidates, _ = self._rivals(rows)
-        if candidates.max(initial=-1) < 0:
-            return np.full(len(rows), -1)
-        chosen, impacts = least_impact(self._counts, rows, candidates)
-        return np.where(impacts <= self.thresholds[chosen], chosen, -1)
+        return self._counts.least_impact(rows, self._rivals(rows)[0], self.thresholds)[0]
 
     def _rivals(self, rows: Floats) -> tuple[Ints, Floats]:
         """The clusters whose gates hold each row, and how many gates away the nearest box is."""
         distances, near = self._tree.nearest(self.cube.place(rows), _RIVALS)
-        near = self._inside[near]
-        excess = distances / self.gates[near]
-        return np.where(excess <= 1, self.cores[near], -1), excess[:, 0]
+        _gate(distances, near, self._inside, self.gates, self.cores)
+        return near, distances[:, 0]
+
+
+@kernel
+def _gate(distances: Floats, near: Ints, inside: Ints, gates: Floats, cores: Ints) -> None:
+    """Turn distances into gates, and boxes into their clusters, or -1 beyond one gate."""
+    for row in range(len(near)):
+        for rank in range(near.shape[1]):
+            box = inside[near[row, rank]]
+            distances[row, rank] /= gates[box]
+            near[row, rank] = cores[box] if distances[row, rank] <= 1 else -1

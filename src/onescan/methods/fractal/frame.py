@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from onescan.arrays import Floats
+from onescan.arrays import Floats, read_only
+from onescan.jit import kernel
 from onescan.records import Record
 
 _FARTHEST = 1e15
@@ -31,5 +32,14 @@ class UnitCube(Record):
         return cls(low, np.where(extent > 0, extent, 1.0))
 
     def place(self, rows: Floats) -> Floats:
-        limit = _FARTHEST * self.extent
-        return np.minimum(np.maximum(rows - self.low, -limit), limit) / self.extent
+        places = np.empty(rows.shape)
+        _place(read_only(np.ascontiguousarray(rows)), self.low, self.extent, places)
+        return places
+
+
+@kernel
+def _place(rows: Floats, low: Floats, extent: Floats, places: Floats) -> None:
+    for axis in range(len(low)):
+        limit = _FARTHEST * extent[axis]
+        for row in range(len(rows)):
+            places[row, axis] = min(max(rows[row, axis] - low[axis], -limit), limit) / extent[axis]

@@ -80,18 +80,6 @@ def grow(boxes: Grid, seeds: Ints, unit: float, around: Neighbourhoods) -> Ints:
     return _merge_touching(_renumbered(clusters), boxes, around)
 
 
-def least_impact(counts: BoxCounts, rows: Floats, candidates: Ints) -> tuple[Ints, Floats]:
-    """The best of each row of `candidates`, where -1 is none, and its impact or infinity."""
-    # Most rows have one candidate many times over, which need be tried only once.
-    distinct = candidates >= 0
-    distinct[:, 1:] &= candidates[:, 1:] != candidates[:, :-1]
-    at, columns = np.nonzero(distinct)
-    impacts = np.full(candidates.shape, np.inf)
-    impacts[at, columns] = counts.impacts(rows[at], candidates[at, columns])
-    best = np.arange(len(rows)), impacts.argmin(axis=1)
-    return candidates[best], impacts[best]
-
-
 def _as_dense_as_seeds(boxes: Grid, seeds: Ints, around: Neighbourhoods) -> Bools:
     """Clusters may leave no background to stand out from. In heavy noise, seeds lie in it too."""
     trusted = seeds >= 0
@@ -123,7 +111,7 @@ def _spread(boxes: Grid, clusters: Ints, unit: float, around: Neighbourhoods) ->
             if contested.any():
                 counts = counts or BoxCounts(boxes, clusters, unit)
                 corners = boxes.corners[waiting[contested]]
-                chosen[contested] = least_impact(counts, corners, candidates[contested])[0]
+                chosen[contested] = counts.least_impact(corners, candidates[contested])[0]
             clusters[waiting] = chosen
             waiting = waiting[chosen < 0]
     return clusters

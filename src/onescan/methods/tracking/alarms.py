@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,17 @@ def chernoff_window(tolerance: float, risk: float, success_rate: float) -> tuple
     """
     successes = math.ceil(3 * (1 + tolerance) / tolerance**2 * math.log(2 / risk))
     return successes, math.ceil(successes / ((1 - tolerance) * success_rate))
+
+
+class Reading(NamedTuple):
+    """What the latest blocks show."""
+
+    #: The most evidence that any bin's share has changed, and how many blocks ago it did.
+    evidence: float
+    blocks_ago: int
+    #: Of the latest window: its outliers, and the largest usual share of a cluster that it lacks.
+    n_outliers: float
+    missing_share: float
 
 
 @dataclass
@@ -76,23 +87,14 @@ class Watch(Record):
     def count(self, judge: Judge, table: Array, clusters: Ints) -> Floats:
         counts, nearest = np.zeros(len(self.totals)), self._nearest.assign(judge.place(table))
         outliers = judge.outliers(table, clusters)
-        _count(clusters.astype(np.int32), nearest, outliers, self.n_clusters, counts)
+        _count(clusters.astype(np.int32, copy=False), nearest, outliers, self.n_clusters, counts)
         return counts
 
-    def add(self, counts: Floats, n_rows: int) -> None:
-        self.latest = np.concatenate([counts[None], self.latest[: _LONGEST_LOOK_BACK - 1]])
-        self.totals += counts
-        self.out_of += n_rows
-
-    def n_outliers(self) -> float:
-        """The outliers of the latest window."""
-        return float(self.latest[:BLOCKS_A_WINDOW, -self.n_clusters - 1 :].sum())
-
-    def strongest_change(self, block_rows: int) -> tuple[float, int]:
-        """The most evidence that any bin's share has changed, and how many blocks ago it did."""
-        evidence = _evidence(self.latest, float(block_rows), self.totals, self.out_of)
-        best = int(evidence.argmax())
-        return float(evidence.flat[best]), best // evidence.shape[1] + 1
+    def add(self, counts: Floats, n_rows: int, shares: Floats) -> Reading:
+        """Take in a block's counts. `shares` are the clusters' usual ones."""
+        if len(self.latest) < _LONGEST_LOOK_BACK:
+            self.latest = np.concatenate([self.latest, counts[None]])
+        return Reading(*_add(counts, float(n_rows), shares, self.latest, self.totals, self.out_of))
 
     def unchanged_rows(self, judge: Judge, older: Array, newer: Array) -> Array:
         """Those of the `older` rows whose cluster looks the same among the `newer` ones."""
@@ -110,9 +112,10 @@ class Watch(Record):
 def evidence_of_change(
     before: Array, rows_before: float, after: Array, rows_after: float
 ) -> Floats:
-    """`_evidence` for two sets of counts."""
-    out_of = np.full(len(after), float(rows_before + rows_after))
-    return _evidence(after[None] * 1.0, float(rows_after), (before + after) * 1.0, out_of)[0]
+    """`_evidence` for each bin of two sets of counts."""
+    evidence = np.empty(len(after))
+    _fill_evidence(before * 1.0, float(rows_before), after * 1.0, float(rows_after), evidence)
+    return evidence
 
 
 def ranks_within(groups: Ints) -> Ints:
@@ -136,22 +139,57 @@ def _count(clusters: Ints, nearest: Ints, outliers: Array, n_clusters: int, coun
 
 
 @kernel
-def _evidence(latest: Floats, block_rows: float, totals: Floats, out_of: Floats) -> Floats:
-    """For the last 1, 2, ... blocks and each bin, the log likelihood ratio of a new Poisson rate.
+def _add(
+    counts: Floats, n_rows: float, shares: Floats, latest: Floats, totals: Floats, out_of: Floats
+) -> tuple[float, int, float, float]:
+    """Put `counts` before the `latest`, in place of the oldest, and return a `Reading`."""
+    for back in range(len(latest) - 1, 0, -1):
+        for at in range(len(counts)):
+            latest[back, at] = latest[back - 1, at]
+    most, blocks_ago, n_outliers, missing = 0.0, 1, 0.0, 0.0
+    for at in range(len(counts)):
+        latest[0, at], after, in_window = counts[at], 0.0, 0.0
+        totals[at] += counts[at]
+        out_of[at] += n_rows
+        for back in range(len(latest)):
+            after += latest[back, at]
+            in_window += latest[back, at] * (back < BLOCKS_A_WINDOW)
+            rows_after = (back + 1) * n_rows
+            found = _evidence(totals[at] - after, out_of[at] - rows_after, after, rows_after, most)
+            if found > most:
+                most, blocks_ago = found, back + 1
+        if at < len(shares) and in_window == 0:
+            missing = max(missing, shares[at])
+        elif at >= len(counts) - len(shares) - 1:
+            n_outliers += in_window
+    return most, blocks_ago, n_outliers, missing
 
-    It is 0 where the rate has neither doubled nor halved.
+
+@kernel
+def _fill_evidence(
+    before: Floats, rows_before: float, after: Floats, rows_after: float, evidence: Floats
+) -> None:
+    for at in range(len(evidence)):
+        evidence[at] = _evidence(before[at], rows_before, after[at], rows_after, 0.0)
+
+
+@kernel
+def _evidence(
+    before: float, rows_before: float, after: float, rows_after: float, least: float
+) -> float:
+    """The log likelihood ratio of a new Poisson rate, if it may be above `least`, and else 0.
+
+    It is also 0 where the rate has neither doubled nor halved.
     """
-    evidence, sums = np.zeros(latest.shape), np.zeros(len(totals))
-    for back in range(len(latest)):
-        rows_after = (back + 1) * block_rows
-        for at in range(len(totals)):
-            sums[at] += latest[back, at]
-            after, before, rows_before = sums[at], totals[at] - sums[at], out_of[at] - rows_after
-            new, old = after * rows_before, before * rows_after
-            if max(new, old) > _LEAST_RATIO * min(new, old):
-                rate = totals[at] / out_of[at]
-                if after > 0:
-                    evidence[back, at] += after * np.log(after / (rate * rows_after))
-                if before > 0:
-                    evidence[back, at] += before * np.log(before / (rate * rows_before))
+    new, old = after * rows_before, before * rows_after
+    if max(new, old) <= _LEAST_RATIO * min(new, old):
+        return 0.0
+    # Pearson's statistic bounds the ratio, and needs no logarithm.
+    if (new - old) ** 2 <= least * (before + after) * rows_before * rows_after:
+        return 0.0
+    rate, evidence = (before + after) / (rows_before + rows_after), 0.0
+    if after > 0:
+        evidence += after * np.log(after / (rate * rows_after))
+    if before > 0:
+        evidence += before * np.log(before / (rate * rows_before))
     return evidence

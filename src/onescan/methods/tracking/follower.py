@@ -12,7 +12,7 @@ from onescan.errors import InputError
 from onescan.methods.base import Fitted, IncrementalClusterer
 from onescan.methods.forgetting import LIFETIME, Clock
 from onescan.methods.tracking import alarms
-from onescan.methods.tracking.alarms import BLOCKS_A_WINDOW, CERTAIN, LIKELY, Watch
+from onescan.methods.tracking.alarms import BLOCKS_A_WINDOW, CERTAIN, LIKELY, Reading, Watch
 from onescan.methods.tracking.changes import MOST_MARKS, Event, Lineage, Side
 from onescan.methods.tracking.judges import Judge, judge_of
 from onescan.methods.tracking.recent import KEPT_BLOCKS, Recent, as_plain, as_rows
@@ -144,39 +144,36 @@ class Follower:
                 self._adopt(self._found(self._restarted(table, times)), table, len(table))
                 progress.refreshed_at = progress.age
             return
-        sizes = np.bincount(recent.clusters + 1, minlength=len(self._ids))
-        progress.timeline.add(row, [-1, *self._ids[:-1].tolist()], sizes.tolist())
-        watch.add(watch.count(self.judge, recent.table, recent.clusters), len(recent.table))
+        counts = watch.count(self.judge, recent.table, recent.clusters)
+        sizes = counts[: watch.n_clusters].astype(int).tolist()
+        progress.timeline.add(row, self._ids.tolist(), [*sizes, len(recent.table) - sum(sizes)])
+        reading = watch.add(counts, len(recent.table), progress.lineage.shares)
         if recent.n_unlearnt == KEPT_BLOCKS:
             self._learn()
-        evidence, blocks_ago = watch.strongest_change(len(recent.table))
         if progress.change_age:
             progress.change_age += 1
-        elif evidence > CERTAIN:
-            progress.change_age = blocks_ago
-        elif self._fails_chernoff(watch) or self._has_dried_up(watch):
+        elif reading.evidence > CERTAIN:
+            progress.change_age = reading.blocks_ago
+        elif self._fails_chernoff(watch, reading) or self._has_dried_up(watch, reading):
             progress.change_age = min(BLOCKS_A_WINDOW, len(watch.latest))
         # The block in which a change began holds rows from before it too.
         if progress.change_age > BLOCKS_A_WINDOW:
-            self._recluster(self.judge, watch, row)
-        elif not progress.change_age and evidence < LIKELY and self._refresh_is_due():
+            self._recluster(self.judge, watch, reading, row)
+        elif not progress.change_age and reading.evidence < LIKELY and self._refresh_is_due():
             # A refresh starts the counts again, so it waits while they hint at a change.
             self._refresh(row)
 
-    def _fails_chernoff(self, watch: Watch) -> bool:
+    def _fails_chernoff(self, watch: Watch, reading: Reading) -> bool:
         progress = self.progress
         least = (1 - progress.tolerance) * min(progress.success_rate, watch.success_rate)
-        return watch.n_outliers() > (1 - least) * BLOCKS_A_WINDOW * len(progress.recent.table)
+        return reading.n_outliers > (1 - least) * BLOCKS_A_WINDOW * len(progress.recent.table)
 
-    def _has_dried_up(self, watch: Watch) -> bool:
+    def _has_dried_up(self, watch: Watch, reading: Reading) -> bool:
         """Whether a once large cluster had no row. It may have dwindled too slowly for a test."""
-        window = watch.latest[:BLOCKS_A_WINDOW, : watch.n_clusters]
-        if self.model._fitted.clock or np.count_nonzero(window[0]) == watch.n_clusters:
-            return False
-        expected = self.progress.lineage.shares * len(window) * len(self.progress.recent.table)
-        return bool((expected[~window.any(axis=0)] > 100).any())
+        n_rows = min(BLOCKS_A_WINDOW, len(watch.latest)) * len(self.progress.recent.table)
+        return reading.missing_share * n_rows > 100 and not self.model._fitted.clock
 
-    def _recluster(self, judge: Judge, watch: Watch, row: int) -> None:
+    def _recluster(self, judge: Judge, watch: Watch, reading: Reading, row: int) -> None:
         """Find the clusters of the rows since a change."""
         progress, recent, fitted = self.progress, self.progress.recent, self.model._fitted
         count = min(progress.change_age - 1, len(recent.blocks))
@@ -195,13 +192,13 @@ class Follower:
         recent.blocks, recent.n_unlearnt = recent.blocks[-count:], 0
         if not (self.new_events and self.new_events[-1].row == row) and progress.watch:
             # Nothing has changed but the noise, which is the new normal.
-            seen = 1 - watch.n_outliers() / (BLOCKS_A_WINDOW * len(recent.table))
+            seen = 1 - reading.n_outliers / (BLOCKS_A_WINDOW * len(recent.table))
             progress.watch.success_rate = min(progress.watch.success_rate, seen)
 
     def _refresh_is_due(self) -> bool:
         progress = self.progress
-        # Young clusters are found again from twice the rows, and settled ones from four times.
-        growth = 1 if progress.refreshed_at < KEPT_BLOCKS else 3
+        # The first clusters are found again from twice the rows, and later ones from four times.
+        growth = 1 if progress.refreshed_at < 2 * BLOCKS_A_WINDOW else 3
         wait = min(growth * progress.refreshed_at, _MOST_BLOCKS_UNREFRESHED)
         if progress.age - progress.refreshed_at >= wait:
             return True

@@ -11,6 +11,7 @@ from onescan.methods.clustering import Clustering
 from onescan.methods.coolcat.segments import Segments
 from onescan.methods.tracking.recent import as_rows
 from onescan.summaries.categories.entropy import cheapest
+from onescan.summaries.nearest import own_distances_sq
 
 _BITS_A_COLUMN = 4
 
@@ -68,6 +69,17 @@ class ScoreJudge(Judge):
         return self.score(table)
 
 
+class RoundJudge(ScoreJudge):
+    """For round clusters: a row is judged by its distance from its own cluster's centre."""
+
+    def outliers(self, table: Array, clusters: Ints) -> Bools:
+        return self._held_out_scores(table, clusters) < self.limits.take(clusters)
+
+    def _held_out_scores(self, table: Array, clusters: Ints) -> Floats:
+        centres = self.clustering.centres
+        return -np.sqrt(own_distances_sq(table, centres, np.maximum(clusters, 0)))
+
+
 class InformationJudge(ScoreJudge):
     """For categories: the score is a row's mutual information with the cluster it fits best."""
 
@@ -120,5 +132,5 @@ class InformationJudge(ScoreJudge):
 
 
 def judge_of(clustering: Clustering, limits: Floats | None = None) -> Judge:
-    kinds: dict[type, type[Judge]] = {Segments: InformationJudge, RoundClusters: ScoreJudge}
+    kinds: dict[type, type[Judge]] = {Segments: InformationJudge, RoundClusters: RoundJudge}
     return kinds.get(type(clustering), Judge)(clustering, np.empty(0) if limits is None else limits)

@@ -20,6 +20,7 @@ from onescan.methods.description import describe_numbers
 from onescan.scan.threads import one_blas_thread
 from onescan.summaries.grid import Grid
 from onescan.summaries.kd_tree import PointTree
+from onescan.summaries.nearest import label_within
 
 # Up to this many rows are clustered as they are. More are pooled, and pooled again more finely
 # if that leaves few points to a cluster.
@@ -97,12 +98,7 @@ class NarrowClusters(Clustering):
         return self.clusters[~self.landscape.noise]
 
     def assign(self, rows: Floats) -> Ints:
-        cells = self.grid.locate(rows)
-        clusters = self._cell_clusters.take(cells)
-        if len(new := (cells < 0).nonzero()[0]):
-            points, radii = self._nearest(rows.take(new, axis=0))
-            clusters[new] = np.where(radii <= _REACH, self.clusters[points], -1)
-        return clusters
+        return self.grid.label(rows, self._cell_clusters, self._within_reach)
 
     def score(self, rows: Floats) -> Floats:
         """The log density at the nearest point, falling away beyond that point's radius."""
@@ -133,6 +129,10 @@ class NarrowClusters(Clustering):
         rows[:, 1] -= 360 * np.rint((rows[:, 1] - middles[owners]) / 360)
         return describe_numbers(rows, weights, clusters, len(self.sizes()), names)
 
+    def _within_reach(self, rows: Floats) -> Ints:
+        distances, points = self._tree.query(self.space.place(rows))
+        return label_within(points, distances, self.clusters, self._reaches)
+
     def _nearest(self, rows: Floats) -> tuple[Ints, Floats]:
         """Each row's nearest point, and the distance in that point's radii."""
         distances, points = self._tree.query(self.space.place(rows))
@@ -147,6 +147,10 @@ class NarrowClusters(Clustering):
         offsets = self.space.place(self.grid.means) - self.landscape.places[self.pools]
         radii = np.linalg.norm(offsets, axis=1) / self.landscape.radii[self.pools]
         return self._scores_near(self.pools, radii)
+
+    @cached_property
+    def _reaches(self) -> Floats:
+        return _REACH * self.landscape.radii
 
     @cached_property
     def _tree(self) -> PointTree:

@@ -58,7 +58,9 @@ class Space(Record):
     def place(self, rows: Floats) -> Floats:
         if not self.sphere:
             rows = read_only(np.ascontiguousarray(rows, np.float64))
-            return _rescale(rows, self.columns, np.ascontiguousarray(self.origin), self.factors)
+            places = np.empty((len(rows), len(self.columns)))
+            _rescale(rows, self.columns, np.ascontiguousarray(self.origin), self.factors, places)
+            return places
         latitude, longitude = np.radians(rows - self.origin).T
         ring = np.cos(latitude)
         return np.column_stack(
@@ -79,14 +81,12 @@ class Space(Record):
 
 
 @kernel
-def _rescale(rows: Floats, columns: Ints, origin: Floats, factors: Floats) -> Floats:
+def _rescale(rows: Floats, columns: Ints, origin: Floats, factors: Floats, places: Floats) -> None:
     """Places are limited, so that their squared distances stay finite."""
-    places = np.empty((len(rows), len(columns)))
     for axis in range(len(columns)):
         column, zero, factor = columns[axis], origin[axis], factors[axis]
         for row in range(len(rows)):
             places[row, axis] = min(max((rows[row, column] - zero) * factor, -1e150), 1e150)
-    return places
 
 
 def _even_sample(rows: Floats, weights: Floats, ranges: Floats) -> Floats:

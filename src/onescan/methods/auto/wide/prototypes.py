@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from onescan.arrays import Bools, Floats, Ints
 from onescan.methods.auto.wide.grouping import Joins, components
 from onescan.records import Record
-from onescan.summaries.nearest import NearestCentre, own_distances_sq
+from onescan.summaries.nearest import NearestCentre, label_within, own_distances_sq
 
 # A centre reaches this many deviations beyond its points' mean distance.
 _DEVIATIONS = 6.0
@@ -38,9 +38,7 @@ class Prototypes(Record):
         if spreads is not None:
             # A group centred on a cluster belongs to it, however much noise has widened it.
             distances_sq += np.minimum(spreads, distances_sq)
-        labels = self.clusters.take(nearest)
-        labels[distances_sq > (shrink**2 * self.reaches_sq).take(nearest)] = -1
-        return labels
+        return label_within(nearest, distances_sq, self.clusters, shrink**2 * self.reaches_sq)
 
     def distances(self, points: Floats) -> Floats:
         """How far each point is from the nearest centre."""
