@@ -12,11 +12,12 @@ import pandas as pd
 
 from benchmarks.harness import isolated, peak_megabytes, race
 from onescan import AutoCluster, Birch, Coolcat, FractalClustering, Tracker
-from onescan.datasets import make_drift
+from onescan.datasets import make_blobs, make_drift, make_shapes
 from onescan.metrics import score
 
 MODELS = [(AutoCluster, 2), (Birch, 2), (FractalClustering, 2), (AutoCluster, 16), (Coolcat, 20)]
 BATCH = 1000
+_TRIAL_ROWS, _TRIAL_SECONDS = 8000, 1.0
 _QUIETLY = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
 
 
@@ -29,18 +30,17 @@ def tracked(method, X, size=BATCH):
     return np.concatenate([tracker.update(batch) for batch in batches(X, size)])
 
 
-def dbstream(X):
+def dbstream(radius, X):
     from betula_cluster import DbStream
 
-    # The widest radius that keeps the groups apart, and so the fastest.
-    model = DbStream(r=3 + X.shape[1] / 4, decay=0.001, min_weight=5.0)
+    model = DbStream(r=radius, decay=0.001, min_weight=5.0)
     return np.concatenate([model.partial_fit(batch).predict(batch) for batch in batches(X)])
 
 
-def river_rows(X):
+def river_rows(radius, X):
     from river.cluster import DBSTREAM
 
-    model, labels = DBSTREAM(clustering_threshold=4.0, fading_factor=0.001), []
+    model, labels = DBSTREAM(clustering_threshold=radius, fading_factor=0.001), []
     for row in as_dicts(X):
         model.learn_one(row)
         labels.append(model.predict_one(row))
@@ -53,31 +53,50 @@ def as_dicts(X):
 
 def rate(contender, X, truth, n_rows):
     """Rows a second over the first `n_rows`, and the score of the last 5,000 of those."""
-    contender(X[:3000])
+    contender(X[: min(n_rows // 8, 60_000)])
     start = time.perf_counter()
     labels = contender(X[:n_rows])
     return n_rows / (time.perf_counter() - start), score(truth[:n_rows][-5000:], labels[-5000:])
 
 
+def tuned_rate(peer, X, truth):
+    """The peer's radius and `rate` at its fastest, among the radii that score near its best."""
+    radii, trials = np.sqrt(X.var(axis=0).sum()) * 0.75 ** np.arange(12), {}
+    for radius in radii:
+        start = time.perf_counter()
+        trials[radius] = rate(partial(peer, radius), X, truth, _TRIAL_ROWS)
+        # Each smaller radius is slower still.
+        if time.perf_counter() - start > _TRIAL_SECONDS:
+            break
+    best = max(quality for _, quality in trials.values())
+    radius = max((r for r in trials if trials[r][1] > best - 0.05), key=lambda r: trials[r][0])
+    n_rows = min(len(X), max(_TRIAL_ROWS, int(trials[radius][0] * _TRIAL_SECONDS)))
+    return radius, rate(partial(peer, radius), X, truth, n_rows)
+
+
 def speed(options):
-    """The peer reads only the start of a stream, whose whole would take it minutes."""
-    for change, width, noise, n_rows, size in [
-        ("steady", 2, 0, 2_000_000, BATCH),
-        ("steady", 2, 0.05, 2_000_000, BATCH),
-        ("recurring", 2, 0.05, 2_000_000, BATCH),
-        ("steady", 16, 0, 500_000, BATCH),
-        ("steady", 2, 0.05, 200_000, 1),
+    """A slow peer reads only the start of a stream, whose whole would take it minutes."""
+    for kind, make, size in [
+        ("three blobs", lambda: make_drift("steady", 2_000_000), BATCH),
+        ("three blobs in noise", lambda: make_drift("steady", 2_000_000, noise=0.05), BATCH),
+        ("recurring in noise", lambda: make_drift("recurring", 2_000_000, noise=0.05), BATCH),
+        ("twenty blobs", lambda: make_blobs(2_000_000, 2, 20), BATCH),
+        ("shapes in noise", lambda: make_shapes(2_000_000), BATCH),
+        ("16 columns", lambda: make_drift("steady", 1_000_000, 16), BATCH),
+        ("16 columns in noise", lambda: make_drift("steady", 1_000_000, 16, noise=0.05), BATCH),
+        ("three blobs", lambda: make_drift("steady", 200_000), 1),
+        ("three blobs in noise", lambda: make_drift("steady", 200_000, noise=0.05), 1),
     ]:
-        title = f"speed: {change} {n_rows:,} x {width}, {noise:.0%} noise, {size:,} at a time"
-        if options.only not in title:
+        if options.only not in (title := f"speed: {kind}, {size:,} at a time"):
             continue
-        X, truth = make_drift(change, n_rows, width, noise=noise)
+        X, truth = make()
         name, peer = ("River DBSTREAM", river_rows) if size == 1 else ("betula DbStream", dbstream)
-        rates = {name: rate(peer, X, truth, 50_000)}
+        (n_rows, width), (radius, theirs) = X.shape, tuned_rate(peer, X, truth)
+        rates = {(name := f"{name}, r={radius:.2g}"): theirs}
         for method in [AutoCluster, Birch] + [FractalClustering] * (width == 2):
             contender = partial(tracked, method, size=size)
             rates[f"Tracker({method.__name__})"] = rate(contender, X, truth, n_rows)
-        print(f"\n{title}\n  {'':<28}{'rows/s':>12}{'ratio':>8}{'quality':>9}")
+        print(f"\n{title}\n  {n_rows:<28,}{'rows/s':>12}{'ratio':>8}{'quality':>9}")
         for who, (rows, quality) in rates.items():
             print(
                 f"  {who:<28}{rows:>12,.0f}{rows / rates[name][0]:>8.1f}{quality:>9.3f}", flush=True
