@@ -1,5 +1,6 @@
 """Tracker beside River and betula-cluster: speed, alarms and endurance."""
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from onescan.metrics import score
 
 MODELS = [(AutoCluster, 2), (Birch, 2), (FractalClustering, 2), (AutoCluster, 16), (Coolcat, 20)]
 BATCH = 1000
-_TRIAL_ROWS, _TRIAL_SECONDS = 8000, 1.0
+_TRIAL_ROWS, _TRIAL_SECONDS, _PEER_SECONDS, _HOPELESS_RATE = 10_000, 0.5, 3, 5000
 _QUIETLY = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
 
 
@@ -26,52 +27,55 @@ def batches(X, size=BATCH):
 
 
 def tracked(method, X, size=BATCH):
-    tracker = Tracker(method())
-    return np.concatenate([tracker.update(batch) for batch in batches(X, size)])
+    return np.concatenate(list(tracker_labels(method, size, X)))
 
 
-def dbstream(radius, X):
+def tracker_labels(method, size, X):
+    return map(Tracker(method()).update, batches(X, size))
+
+
+def dbstream_labels(radius, X):
     from betula_cluster import DbStream
 
     model = DbStream(r=radius, decay=0.001, min_weight=5.0)
-    return np.concatenate([model.partial_fit(batch).predict(batch) for batch in batches(X)])
+    return (model.partial_fit(batch).predict(batch) for batch in batches(X))
 
 
-def river_rows(radius, X):
+def river_labels(radius, X):
     from river.cluster import DBSTREAM
 
-    model, labels = DBSTREAM(clustering_threshold=radius, fading_factor=0.001), []
-    for row in as_dicts(X):
+    model = DBSTREAM(clustering_threshold=radius, fading_factor=0.001)
+    for row in (row for batch in batches(X) for row in as_dicts(batch)):
         model.learn_one(row)
-        labels.append(model.predict_one(row))
-    return np.array(labels)
+        yield [model.predict_one(row)]
 
 
 def as_dicts(X):
     return (dict(enumerate(row)) for row in X.tolist())
 
 
-def rate(contender, X, truth, n_rows):
-    """Rows a second over the first `n_rows`, and the score of the last 5,000 of those."""
-    contender(X[: min(n_rows // 8, 60_000)])
-    start = time.perf_counter()
-    labels = contender(X[:n_rows])
-    return n_rows / (time.perf_counter() - start), score(truth[:n_rows][-5000:], labels[-5000:])
+def rate(contender, X, truth, most_seconds=math.inf):
+    """Rows a second until the rows or the time run out, and the score of the last 5,000."""
+    parts, start = [], time.perf_counter()
+    for part in contender(X):
+        parts.append(part)
+        if (seconds := time.perf_counter() - start) > most_seconds:
+            break
+    labels = np.concatenate(parts)
+    return len(labels) / seconds, score(truth[: len(labels)][-5000:], labels[-5000:])
 
 
 def tuned_rate(peer, X, truth):
     """The peer's radius and `rate` at its fastest, among the radii that score near its best."""
-    radii, trials = np.sqrt(X.var(axis=0).sum()) * 0.75 ** np.arange(12), {}
-    for radius in radii:
-        start = time.perf_counter()
-        trials[radius] = rate(partial(peer, radius), X, truth, _TRIAL_ROWS)
+    trials = {}
+    for radius in np.sqrt(X.var(axis=0).sum()) * 0.75 ** np.arange(12):
+        trials[radius] = rate(partial(peer, radius), X[:_TRIAL_ROWS], truth, _TRIAL_SECONDS)
         # Each smaller radius is slower still.
-        if time.perf_counter() - start > _TRIAL_SECONDS:
+        if trials[radius][0] < _HOPELESS_RATE or trials[radius][1] > 0.99:
             break
     best = max(quality for _, quality in trials.values())
     radius = max((r for r in trials if trials[r][1] > best - 0.05), key=lambda r: trials[r][0])
-    n_rows = min(len(X), max(_TRIAL_ROWS, int(trials[radius][0] * _TRIAL_SECONDS)))
-    return radius, rate(partial(peer, radius), X, truth, n_rows)
+    return radius, rate(partial(peer, radius), X, truth, _PEER_SECONDS)
 
 
 def speed(options):
@@ -90,12 +94,14 @@ def speed(options):
         if options.only not in (title := f"speed: {kind}, {size:,} at a time"):
             continue
         X, truth = make()
-        name, peer = ("River DBSTREAM", river_rows) if size == 1 else ("betula DbStream", dbstream)
+        name, peer = ("DBSTREAM", river_labels) if size == 1 else ("DbStream", dbstream_labels)
         (n_rows, width), (radius, theirs) = X.shape, tuned_rate(peer, X, truth)
         rates = {(name := f"{name}, r={radius:.2g}"): theirs}
         for method in [AutoCluster, Birch] + [FractalClustering] * (width == 2):
-            contender = partial(tracked, method, size=size)
-            rates[f"Tracker({method.__name__})"] = rate(contender, X, truth, n_rows)
+            tracked(method, X[:60_000])  # compiles
+            tracked(method, X[:2000], size)
+            contender = partial(tracker_labels, method, size)
+            rates[f"Tracker({method.__name__})"] = rate(contender, X, truth)
         print(f"\n{title}\n  {n_rows:<28,}{'rows/s':>12}{'ratio':>8}{'quality':>9}")
         for who, (rows, quality) in rates.items():
             print(

@@ -5,7 +5,7 @@ called from another file, delete the ``__pycache__`` folders.
 
 A call that passes arrays to a kernel with loops costs some 30 ns of reference counting, even
 with ``inline="always"``: hand a helper a block of rows, not one row. An array that a kernel
-returns to Python costs over a microsecond: those that label single rows fill one that they are given.
+returns to Python costs over a microsecond, so those that label single rows fill a given one.
 """
 
 import warnings
