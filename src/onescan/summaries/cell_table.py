@@ -12,6 +12,7 @@ import numpy as np
 
 from onescan.arrays import Floats, Ints
 from onescan.jit import kernel
+from onescan.lanes import prefetch
 
 #: The exponent of a side so short that every distinct value has a cell of its own.
 EXACT = -1000
@@ -61,6 +62,9 @@ def _probe(
 ) -> None:
     """Find each corner's cell, or -1, moving its place on to the slot where it belongs."""
     mask = np.uint64(len(slots) - 1)
+    # A loop with no branch waits for many slots and cells at once.
+    for at in range(np.uint64(start), np.uint64(stop)):
+        prefetch(cells, np.int64(slots[np.uint64(places[at]) & mask]) * cells.shape[1])
     for at in range(np.uint64(start), np.uint64(stop)):
         slot = np.uint64(places[at]) & mask
         while slots[slot] >= 0:
