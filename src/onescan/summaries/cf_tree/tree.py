@@ -36,6 +36,8 @@ _STORE, _FEWEST_KEPT, _MOST_KEPT = 0.2, 0.5, 0.75
 _LEAST_GROWTH = 1.05
 # Trying this many entries in turn is quicker than going down a tree of them.
 _FEW_ENTRIES = 256
+# So many rows repay gathering them round the entries, rather than inserting each.
+_ROWS_AN_ENTRY = 24
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,11 @@ class CFTree(Summary):
         return twin
 
     def add(self, rows: Floats, weights: Floats | None = None) -> None:
+        if len(self) and len(rows) >= _ROWS_AN_ENTRY * self.capacity:
+            shard = self.spawn()
+            shard.add(rows, weights)
+            self.merge(shard)
+            return
         new = _frozen(Features(np.empty(0) if weights is None else weights, rows, rows[:0]))
         if self._guide is None or len(self):
             self._absorb(new)

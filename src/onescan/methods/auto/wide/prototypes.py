@@ -38,7 +38,8 @@ class Prototypes(Record):
         if spreads is not None:
             # A group centred on a cluster belongs to it, however much noise has widened it.
             distances_sq += np.minimum(spreads, distances_sq)
-        return label_within(nearest, distances_sq, self.clusters, shrink**2 * self.reaches_sq)
+        reaches_sq = self.reaches_sq if shrink == 1 else shrink**2 * self.reaches_sq
+        return label_within(nearest, distances_sq, self.clusters, reaches_sq)
 
     def distances(self, points: Floats) -> Floats:
         """How far each point is from the nearest centre."""

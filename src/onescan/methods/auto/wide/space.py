@@ -56,7 +56,7 @@ def column_factors(rows: Floats, weights: Floats, scale: str | bool) -> Floats:
 
 def scaled(rows: Floats, factors: Floats) -> Floats:
     """The rows times their columns' factors, with no copy where those are all 1."""
-    return rows if (factors == 1).all() else rows * factors
+    return rows * factors if np.count_nonzero(factors != 1) else rows
 
 
 def _shrink_steps(factors: Floats, rows: Floats, varies: Bools) -> None:
