@@ -62,6 +62,11 @@ class LatestFrames:
         return NearestCentre(found[0]).query(X)[0] if found else np.zeros(len(X), int)
 
 
+class WithoutNoise(Tracker):
+    def predict(self, X):
+        return super().predict(X, assign_all=True)
+
+
 def birch_tracker(window, **settings):
     return Tracker(Birch(**settings), window=window)
 
@@ -84,6 +89,7 @@ def candidates(X, n_classes, size):
 
     return {
         "Tracker()": [Tracker],
+        "Tracker(), assign_all": [WithoutNoise],
         "Tracker(Birch())": [partial(birch_tracker, None)],
         "Tracker(Birch), tuned": among(
             birch_tracker,

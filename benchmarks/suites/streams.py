@@ -175,7 +175,7 @@ def endure(method, width, n_rows):
 
 
 def endurance(options):
-    long = [(AutoCluster, 2, 10**8), (Birch, 2, 10**8)]
+    long = [(method, 2, 10**8) for method in (AutoCluster, Birch, FractalClustering)]
     for method, width, n_rows in [(m, width, 10**7) for m, width in MODELS] + long:
         if options.only in (title := f"steady {n_rows:,} x {width}, {method.__name__}"):
             print(f"\n{title}\n  {isolated(partial(endure, method, width, n_rows))}", flush=True)
