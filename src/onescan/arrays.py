@@ -14,7 +14,7 @@ Array = NDArray[Any]
 def read_only(array: Array) -> Array:
     """A read-only view. Numba compiles a kernel anew for each value of that flag."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

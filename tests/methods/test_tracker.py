@@ -5,7 +5,7 @@ import pytest
 import onescan
 from onescan import AutoCluster, Birch, Clarans, Coolcat, FractalClustering, InputError, Tracker
 from onescan.datasets import make_blobs, make_drift
-from onescan.methods.tracking.alarms import evidence_of_change
+from onescan.methods.tracking.alarms import Watch, evidence_of_change
 from onescan.methods.tracking.timeline import Timeline
 from onescan.metrics import score
 
@@ -103,6 +103,24 @@ def test_a_rare_new_cluster_is_noticed():
 def test_evidence_is_a_likelihood_ratio_of_shares_that_double_or_halve():
     found = evidence_of_change(np.array([30, 30, 0]), 1000, np.array([0, 45, 10]), 1000)
     assert found == pytest.approx([30 * np.log(2), 0, 10 * np.log(2)])
+
+
+def test_a_reading_matches_trying_every_bin_and_every_look_back():
+    random, rates = np.random.default_rng(0), np.array([300, 2, 200, 90, 9, 5, 1, 3.0])
+    start, shares = random.poisson(4 * rates) * 1.0, np.array([0.9, 0.1])
+    watch = Watch(2, np.eye(3), 0.9, start.copy(), np.full(8, 2000.0), np.empty((0, 8)))
+    blocks = random.poisson(np.where(np.arange(60)[:, None] < 40, rates, rates[::-1])) * 1.0
+    blocks[20:22, 1] = 0
+    for end in range(1, len(blocks) + 1):
+        reading, total = watch.add(blocks[end - 1], 500, shares), start + blocks[:end].sum(axis=0)
+        found = []
+        for back in range(1, min(end, 32) + 1):
+            after, earlier = blocks[end - back : end].sum(axis=0), 2000 + 500 * (end - back)
+            found.append(evidence_of_change(total - after, earlier, after, 500 * back).max())
+        window = blocks[max(0, end - 2) : end].sum(axis=0)
+        missing = shares[window[:2] == 0].max(initial=0)
+        expected = max(found), np.argmax(found) + 1, window[-3:].sum(), missing
+        assert reading == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("method", "width"), [(Birch, 2), (Coolcat, 20)])

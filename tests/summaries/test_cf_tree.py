@@ -37,6 +37,12 @@ def in_shards(rows, capacity, rules=None):
     return tree
 
 
+def short_then_long(rows, capacity, rules=None):
+    tree = grown(rows[:500], capacity, rules)
+    tree.add(rows[500:])
+    return tree
+
+
 def assert_holds(tree, rows, weights=None):
     whole = Features.of_rows(rows, weights).total()
     for mine, theirs in zip(tree.entries.total(), whole, strict=True):
@@ -58,7 +64,7 @@ def checked_entries(tree, node, height):
 
 
 @pytest.mark.parametrize("rules", RULES)
-@pytest.mark.parametrize("build", [grown, in_shards])
+@pytest.mark.parametrize("build", [grown, in_shards, short_then_long])
 def test_the_tree_is_sound_and_loses_nothing(rules, build):
     rows, _ = make_blobs(5000, 3, 5, noise=0.05)
     tree = build(rows, 150, rules)

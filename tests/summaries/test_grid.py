@@ -55,3 +55,14 @@ def test_a_far_outlier_costs_one_cell():
     plain, wide = grid_of(rows).within(100), grid_of(np.vstack([rows, [1e12, -1e12]])).within(100)
     assert np.array_equal(plain.sides, wide.sides)
     assert len(wide) == len(plain) + 1
+
+
+@pytest.mark.parametrize("n_unseen", [0, 7, 20])
+def test_rows_take_their_cells_label_and_the_rest_go_elsewhere(n_unseen):
+    known = np.arange(40.0).reshape(20, 2)
+    rows, unseen = known.copy(), np.random.default_rng(0).permutation(20) < n_unseen
+    rows[unseen] += 0.5
+    labels = grid_of(known).label(
+        rows, np.arange(20, dtype=np.int32), lambda rest: -rest[:, 1] // 1
+    )
+    assert labels.tolist() == np.where(unseen, -rows[:, 1] // 1, np.arange(20)).tolist()
