@@ -38,6 +38,8 @@ _LEAST_GROWTH = 1.05
 _FEW_ENTRIES = 256
 # So many rows repay gathering them round the entries, rather than inserting each.
 _ROWS_AN_ENTRY = 24
+# With scales within this factor, the nearest entry in the rows' own units is a near one.
+_ALIKE = 2.0
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ class CFTree(Summary):
         strays = light | ~self.deviations.any(axis=1)
         skip = strays.mean() >= 0.5 and self.weights[strays].sum() <= self.weights.sum() / 4
         known, limits = self.entries.take(~(strays & skip)), self._limits()
-        plain = self.rules.distance == "D0" and np.all(self.scales == 1)
+        plain = self.rules.distance == "D0" and self.scales.max() <= _ALIKE * self.scales.min()
         if plain and len(known.weights) <= _FEW_ENTRIES:
             locate = NearestCentre(known.means).assign
         else:
