@@ -2,6 +2,7 @@
 
 import multiprocessing
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,9 @@ def run(options):
         (1_000_000, {"Rock, default sample": Rock(10).fit_predict}),
     ]:
         title = f"speed: {n_rows:,} x {WIDTH} categories"
-        results = race(options, title, lambda n=n_rows: make_segments(n, WIDTH, 10), contenders)
+        make_data = partial(make_segments, n_rows, WIDTH, 10)
+        n_ours = len(contenders.keys() - {"pyclustering"})
+        results = race(options, title, make_data, contenders, n_ours=n_ours)
         if results and n_rows == 5000 and options.slow_peers:
             outwait(make_segments(n_rows, WIDTH, 10)[0], results["Rock"].seconds)
     if options.only in "purity":
