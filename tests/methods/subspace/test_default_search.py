@@ -147,3 +147,10 @@ def test_rows_that_are_equal_by_chance_all_count(method):
     X = np.random.default_rng(0).integers(10, size=(50_000, 2))
     X[:1500] = 3, 6
     assert np.array_equal(method().fit_predict(X), np.where((X == [3, 6]).all(axis=1), 0, -1))
+
+
+def test_long_fringes_that_meet_join_no_clusters(method):
+    truth = np.arange(50_000) % 5
+    X = np.random.default_rng(0).standard_t(2, (len(truth), 6)) + make_blobs(5, 6, 5)[0][truth]
+    labels = method().fit_predict(X)
+    assert sorted(np.median(labels[truth == group]) for group in range(5)) == [0, 1, 2, 3, 4]

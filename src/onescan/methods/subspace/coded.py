@@ -47,7 +47,7 @@ class CodedRows:
         return total / self.row_weight
 
     def only(self, wanted: Callable[[Array], Bools]) -> Self:
-        """A copy of the rows that are ``wanted(codes)``; the histogram and weight stay those of all.
+        """A copy of the rows that are ``wanted(codes)``, with the histogram and weight of all.
 
         The caller closes its `file`.
         """

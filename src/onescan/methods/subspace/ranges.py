@@ -53,6 +53,9 @@ def best_ranges(
                 rival = max(elsewhere, room)
                 if share * (1 - rival) < _LEAST_ODDS * rival * (1 - share):
                     continue
+                # Chi-squared is never below the evidence, and needs no logarithm.
+                if total * (share - chance) ** 2 <= best[column] * chance * (1 - chance):
+                    continue
                 evidence = inside * np.log(share / chance)
                 if share < 1:
                     evidence += (total - inside) * np.log((1 - share) / (1 - chance))
@@ -97,10 +100,12 @@ def _deepest_valley(counts: Floats, even: Floats) -> int:
     before, after = np.zeros(bins), np.zeros(bins)
     for first in range(bins):
         held = room = 0.0
-        for last in range(first, bins):
+        # The densest run neither starts nor ends with an empty bin.
+        for last in range(first, bins if counts[first] else 0):
             held, room = held + counts[last], room + even[last]
-            density = (held - 2 * np.sqrt(held)) / room if room > 0 else 0.0
-            before[last], after[first] = max(before[last], density), max(after[first], density)
+            if counts[last] and room > 0:
+                density = (held - 2 * np.sqrt(held)) / room
+                before[last], after[first] = max(before[last], density), max(after[first], density)
     for at in range(1, bins):
         before[at], after[-at - 1] = (
             max(before[at], before[at - 1]),
@@ -110,8 +115,16 @@ def _deepest_valley(counts: Floats, even: Floats) -> int:
     for first in range(1, bins - 1):
         held = room = 0.0
         emptiest, least = first, np.inf
+        # No valley from here on could be expected to hold more than this.
+        most = 0.0
+        for last in range(first, bins - 1):
+            room += even[last]
+            most = max(most, min(before[first - 1], after[last + 1]) * room)
+        room = 0.0
         for last in range(first, bins - 1):
             held, room = held + counts[last], room + even[last]
+            if _VALLEY_DEPTH * held >= most or most - held <= best:
+                break
             if even[last] > 0 and counts[last] / even[last] < least:
                 emptiest, least = last, counts[last] / even[last]
             expected = min(before[first - 1], after[last + 1]) * room
@@ -130,11 +143,17 @@ def _core(counts: Floats, even: Floats, low: int, high: int) -> tuple[int, int]:
     return low + first, low + stop
 
 
+@kernel
 def _richest_run(surplus: Floats) -> tuple[int, int]:
     """The first bin of the run with the greatest sum, and the bin after its last."""
-    running = np.append(0, np.cumsum(surplus))
-    stop = 1 + int(np.argmax(running[1:] - np.minimum.accumulate(running[:-1])))
-    return int(np.argmin(running[:stop])), stop
+    running, lowest, start, best, run = 0.0, 0.0, 0, -np.inf, (0, 1)
+    for at in range(len(surplus)):
+        if running < lowest:
+            lowest, start = running, at
+        running += surplus[at]
+        if running - lowest > best:
+            best, run = running - lowest, (start, at + 1)
+    return run
 
 
 def with_fringe(
@@ -196,18 +215,38 @@ def _level_outside(counts: Floats, even: Floats, low: int, high: int) -> float:
     if not outside.any():
         return 0.0
     counts, even = counts[outside], even[outside]
-    ordinary = ~_rises(counts, np.median(counts / even) * even)
-    return counts[ordinary].sum() / even[ordinary].sum()
+    levels, middle = np.sort(counts / even), len(even) // 2
+    return _level_of_ordinary(counts, even, (levels[middle] + levels[-1 - middle]) / 2)
 
 
-def _rises(counts: Floats, expected: Floats) -> np.typing.NDArray[np.bool_]:
-    return counts > 2 * expected + 3 * np.sqrt(expected + 1)
+@kernel
+def _level_of_ordinary(counts: Floats, even: Floats, median: float) -> float:
+    held = room = 0.0
+    for at in range(len(counts)):
+        if not _rises(counts[at], median * even[at]):
+            held, room = held + counts[at], room + even[at]
+    return held / room
 
 
+@kernel
+def _rises(count: float, expected: float) -> bool:
+    return bool(count > 2 * expected + 3 * np.sqrt(expected + 1))
+
+
+@kernel
 def _reach(counts: Floats, even: Floats, surplus: Floats, core: float) -> int:
     """How many of these bins, in order from the core, to take; never those of the next peak."""
-    density = np.divide(counts, even, out=np.full(len(counts), core), where=even > 0)
-    lowest = np.minimum.accumulate(np.minimum(density, core))
-    rising = np.flatnonzero(_rises(counts, lowest * even))
-    stop = np.argmin(density[: rising[0] + 1]) + 1 if len(rising) else len(counts)
-    return int(np.argmax(np.append(0, np.cumsum(surplus[:stop]))))
+    lowest, emptiest, stop = np.inf, 0, len(counts)
+    for at in range(len(counts)):
+        density = counts[at] / even[at] if even[at] > 0 else core
+        if density < lowest:
+            lowest, emptiest = density, at
+        if _rises(counts[at], min(lowest, core) * even[at]):
+            stop = emptiest + 1
+            break
+    running, best, reach = 0.0, 0.0, 0
+    for at in range(stop):
+        running += surplus[at]
+        if running > best:
+            best, reach = running, at + 1
+    return reach
