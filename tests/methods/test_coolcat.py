@@ -63,6 +63,8 @@ class TestSearch:
         assert once.max() == 2
         assert score(once, Coolcat().fit(pd.concat([table] * 50)).predict(table)) == 1
         assert score(once, Coolcat().fit_predict(table, sample_weight=np.full(600, 7))) == 1
+        uneven = np.random.default_rng(0).poisson(300, 600)
+        assert score(once, Coolcat().fit_predict(table, sample_weight=uneven)) > 0.95
 
     def test_two_columns_that_agree_are_enough_when_nothing_else_does(self):
         table, _ = make_segments(2000, 6, 1, noise=1)

@@ -18,6 +18,8 @@ from onescan.summaries.categories.vocabulary import Vocabulary
 _MANY_VALUES = 64
 # Among this many distinct rows, a factor common to all their counts is no accident.
 _MANY_ROWS = 32
+# A table is sparse if its columns' values could make this many times more rows than it has.
+_ROOMY = 16
 
 
 @dataclass
@@ -110,7 +112,10 @@ def _weight_of_one_row(summary: CountSummary) -> float:
     weights, counted = summary.waiting.weights, summary.counted
     whole = np.all((weights == np.rint(weights)) & (weights < 2**53))
     if whole and len(weights) >= _MANY_ROWS and not counted.n_groups:
-        return float(np.gcd.reduce(weights.astype(np.int64)))
+        # Some rows of a plain table are seen once, unless it holds much of what is possible.
+        possible = sum(np.log(len(np.unique(column))) for column in summary.waiting.keys)
+        sparse = np.log(_ROOMY * len(weights)) < possible
+        return float(weights.min() if sparse else np.gcd.reduce(weights.astype(np.int64)))
     return min(1.0, float(counted.sizes.sum() + weights.sum()) / summary.n_rows)
 
 

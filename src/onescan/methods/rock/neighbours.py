@@ -12,6 +12,7 @@ import numpy as np
 from onescan.arrays import Array, Floats, Ints
 from onescan.jit import fast_kernel, kernel
 from onescan.records import Record
+from onescan.summaries.categories.keys import distinct_rows
 from onescan.summaries.categories.vocabulary import Vocabulary
 
 
@@ -82,10 +83,11 @@ class Voters(Record):
 
     def elect(self, rows: Array) -> Ints:
         """Each row's cluster. Without neighbours, or with a twin, its most similar rows decide."""
-        clusters = np.empty(rows.shape[1], np.int32)
+        firsts, copies = distinct_rows(rows, rows.shape[1])
+        clusters = np.empty(len(firsts), np.int32)
         least = least_matches(self.theta, len(rows))
-        _elect(rows, self.rows, self.votes, self.starts, least, clusters)
-        return clusters
+        _elect(rows.take(firsts, axis=1), self.rows, self.votes, self.starts, least, clusters)
+        return clusters.take(copies)
 
 
 @fast_kernel
