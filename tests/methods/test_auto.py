@@ -52,6 +52,16 @@ def test_small_moons_are_not_taken_for_bells():
     assert score(truth, AutoCluster().fit_predict(X)) == 1
 
 
+@pytest.mark.parametrize(("n_rows", "n_noise"), [(10_000, 70), (10_000, 150), (200_000, 100)])
+@pytest.mark.parametrize("width", [2, 3])
+def test_a_few_dozen_scattered_rows_are_noise_and_not_small_clusters(n_rows, n_noise, width):
+    X, truth = make_blobs(n_rows, width, noise=n_noise / n_rows, random_state=40)
+    model = AutoCluster().fit(X)
+    assert model.n_clusters_ == 3
+    assert np.mean(model.labels_[truth < 0] < 0) > 0.6
+    assert np.mean(model.labels_[truth >= 0] < 0) < 0.002
+
+
 def test_a_sparse_shell_round_a_core_is_a_cluster_and_not_noise(random):
     shell = random.normal(size=(500, 3))
     shell *= 12 / np.linalg.norm(shell, axis=1, keepdims=True)

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
+lazy from scipy.spatial import KDTree
 
 from onescan.arrays import Array, Floats, Ints, read_only
 from onescan.lanes import (

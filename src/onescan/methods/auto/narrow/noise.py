@@ -20,6 +20,10 @@ _CLUMP_POINTS = 20
 # The most by which the log density at sparse points may exceed that at probes between them.
 _CLUMPED = 0.5
 _CONTRAST = 2.05
+# One point in this many is trimmed off each side of the region; this share of it may be void.
+_TRIMMED, _VOID_SHARE = 500, 0.06
+# The fewest points of a background, and how far below the usual log density a faint one lies.
+_FEWEST_POINTS, _FAINT = 15, 5.0
 # A point is lone if its neighbours are this many times farther from it than theirs are from them.
 _LONE = 5.5
 
@@ -34,7 +38,9 @@ class Background(NamedTuple):
     @classmethod
     def find(cls, near: Neighbourhoods, densities: Floats, space: Space) -> Self | None:
         """None if there is no such noise, or nothing stands out from it."""
-        level = _background_level(near, densities, space)
+        level = _background_level(near, densities, space, len(near) // _TRIMMED, _VOID_SHARE)
+        if level is None:
+            level = _faint_level(near, densities, space)
         if level is None:
             return None
         rises = np.minimum(densities, densities[near.others[:, :4]].min(axis=1)) - level
@@ -71,7 +77,21 @@ def find_lone(near: Neighbourhoods) -> Bools:
     return lone
 
 
-def _background_level(near: Neighbourhoods, densities: Floats, space: Space) -> float | None:
+def _faint_level(near: Neighbourhoods, densities: Floats, space: Space) -> float | None:
+    """`_background_level` for noise of a few dozen points, most of which lie on its rim.
+
+    The usual trimming would cut those off, and probes there find fewer neighbours.
+    """
+    faint = np.median(densities) - _FAINT
+    if (count := int(np.sum(densities < faint))) < _FEWEST_POINTS:
+        return None
+    level = _background_level(near, densities, space, count // 50, _VOID_SHARE + 4 / count)
+    return level if level is not None and level + _LOW < faint else None
+
+
+def _background_level(
+    near: Neighbourhoods, densities: Floats, space: Space, trim: int, void_share: float
+) -> float | None:
     """The log density of noise that fills the data's region evenly, if there is any.
 
     The tails of clusters are sparse too, but they fade into empty space. So probes are spread over
@@ -79,7 +99,7 @@ def _background_level(near: Neighbourhoods, densities: Floats, space: Space) -> 
     """
     if len(near) < 4 * _NEIGHBOURS:
         return None
-    probes, volume = _probes(space.chart(near.places))
+    probes, volume = _probes(space.chart(near.places), trim)
     if len(probes) < _PROBES // 16 or not volume > 0:
         return None
     distances, nearest = near.tree.query(space.unchart(probes), _NEIGHBOURS)
@@ -94,8 +114,8 @@ def _background_level(near: Neighbourhoods, densities: Floats, space: Space) -> 
     share = near.weights[sparse].sum() / near.weights.sum()
     # On a line, the two tails of one hump cover a third of the range by themselves.
     wide = low.mean() >= (0.5 if near.dimension == 1 else 0.2)
-    wide = wide and sparse.sum() >= 15 + 400 * share
-    if not wide or np.sum(probed < level + _VOID) > 0.06 * low.sum():
+    wide = wide and sparse.sum() >= _FEWEST_POINTS + 400 * share
+    if not wide or np.sum(probed < level + _VOID) > void_share * low.sum():
         return None
     # Hopkins' test: a sparse shell or curve leaves probes farther from points than points are.
     spacings = [
@@ -104,9 +124,12 @@ def _background_level(near: Neighbourhoods, densities: Floats, space: Space) -> 
     return level if (spacings[0] - spacings[1]) * near.dimension / 2 < _CLUMPED else None
 
 
-def _probes(charted: Floats) -> tuple[Floats, float]:
-    """Even points over the data's bounding box, less its empty corners, and their volume."""
-    width, trim = charted.shape[1], len(charted) // 500
+def _probes(charted: Floats, trim: int) -> tuple[Floats, float]:
+    """Even points over the data's bounding box, less its empty corners, and their volume.
+
+    The box leaves out the `trim` outermost points on each side.
+    """
+    width = charted.shape[1]
     axes = np.eye(width)
     slants = [one + sign * other for one, other in combinations(axes, 2) for sign in (1, -1)]
 
