@@ -71,7 +71,9 @@ class Grower:
     def count_slabs(self, box: Ints, *, taken_too: bool = False) -> Floats:
         """Each column's histogram of the untaken rows that are in the box in all other columns."""
         rows = self.rows if taken_too else self.untaken
-        counts = rows.total(lambda *block: slabs.count_slabs(*block, box, rows.bins))
+        counts = rows.total(
+            lambda codes, weights: slabs.count_slabs(codes, weights, box, rows.bins)
+        )
         return np.ascontiguousarray(counts[:, :-1])
 
     def log_density(self, box: Ints) -> float:

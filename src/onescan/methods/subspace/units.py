@@ -62,7 +62,9 @@ class Units:
         """`bitsets.count_extensions` over all rows, or those `among` a part of them."""
         layout = (units.astype(np.int32), starts.astype(np.int64), extensions.astype(np.int32))
         return (among or self.rows).total(
-            lambda *block: bitsets.count_extensions(*block, self._interval_of, *layout, jointly)
+            lambda codes, weights: bitsets.count_extensions(
+                codes, weights, self._interval_of, *layout, jointly
+            )
         )
 
     def count_each(
