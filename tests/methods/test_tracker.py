@@ -58,6 +58,15 @@ def test_an_abrupt_change_is_named_within_two_windows(method, width, change):
 
 
 @pytest.mark.parametrize("change", ["born", "faded", "moved", "split", "merged"])
+@pytest.mark.parametrize("noise", [0.01, 0.05])
+@pytest.mark.parametrize("method", [AutoCluster, Birch, FractalClustering])
+def test_noise_adds_no_event_and_hides_none(method, noise, change):
+    tracker = Tracker(method())
+    tracker.update(make_drift(change, 24_000, noise=noise)[0])
+    assert kinds(tracker) == [change]
+
+
+@pytest.mark.parametrize("change", ["born", "faded", "moved", "split", "merged"])
 @pytest.mark.parametrize(("method", "width"), [(Birch, 2), (Coolcat, 20)])
 def test_a_gradual_change_is_followed(method, width, change):
     X, truth = drift(method, width, change, 44_000, over=10_000)

@@ -115,12 +115,14 @@ def _prediction_limit(count: float, width: int, rate: float) -> float:
     return float(scale * fdtri(width, count - width, 1 - rate))
 
 
-def background(entries: Features, groups: Ints, row_weight: float) -> Bools:
+def background(
+    entries: Features, groups: Ints, row_weight: float, stray_share: float = _STRAY_SHARE
+) -> Bools:
     """Which entries are in groups that should get no cluster: strays, and noise round clusters."""
     sizes, means, deviations = entries.pooled(groups)
     variances, shares = deviations.sum(axis=1) / sizes, sizes / _median(sizes, sizes)
     widths = np.maximum(variances / max(_median(variances, sizes), 1e-140), 1)
-    thin = ((widths > _WIDER) | (sizes < FEWEST_ROWS * row_weight)) & (shares < _STRAY_SHARE)
+    thin = ((widths > _WIDER) | (sizes < FEWEST_ROWS * row_weight)) & (shares < stray_share)
     # The squared distance between neighbouring rows, beside the usual.
     spacings = widths / shares ** (2 / max(2, means.shape[1]))
     sparse = (widths > _WIDER) & (spacings > _SPARSER)

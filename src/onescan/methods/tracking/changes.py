@@ -1,7 +1,8 @@
 """What became of each cluster between two clusterings, and so which ids pass on."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -57,16 +58,19 @@ class Event(Record):
         return f"row {self.row:,}: cluster {self.cluster} {what[self.kind]}"
 
 
-class Side(NamedTuple):
+@dataclass
+class Side:
     """A clustering, with some rows (its *marks*) and the share of each cluster."""
 
     judge: Judge
     marks: list[Array]
     shares: Floats
 
-    @property
+    @cached_property
     def notable(self) -> Bools:
-        return np.array([len(rows) >= _NOTABLE_ROWS for rows in self.marks], bool)
+        """The clusters that raise events."""
+        large = np.array([len(rows) >= _NOTABLE_ROWS for rows in self.marks], bool)
+        return large & ~self.judge.are_background(self.marks, self.shares)
 
 
 @dataclass
@@ -104,7 +108,7 @@ class Lineage(Record):
             elif heirs.sum() > 1:
                 report("split", self.ids[parent], new.shares[heirs].sum(), ids[heirs])
         for child in np.argsort(ids).tolist():
-            parents, notable = np.flatnonzero(links[:, child]), len(marks[child]) >= _NOTABLE_ROWS
+            parents, notable = np.flatnonzero(links[:, child]), new.notable[child]
             if not len(parents) and notable:
                 report("born", ids[child], new.shares[child])
             elif len(parents) > 1:

@@ -7,13 +7,17 @@ import numpy as np
 
 from onescan.arrays import Array, Bools, Floats, Ints
 from onescan.methods.birch.clusters import RoundClusters
+from onescan.methods.birch.outliers import background
 from onescan.methods.clustering import Clustering
 from onescan.methods.coolcat.segments import Segments
 from onescan.methods.tracking.recent import as_rows
 from onescan.summaries.categories.entropy import cheapest
+from onescan.summaries.cf_tree import Features
 from onescan.summaries.nearest import own_distances_sq
 
 _BITS_A_COLUMN = 4
+# A wide cluster with less than this share of the usual weight is taken for noise.
+_STRAY_SHARE = 0.15
 
 
 class Judge:
@@ -39,6 +43,10 @@ class Judge:
         """Each row's cluster, or -1 for an outlier."""
         clusters = self.assign(table)
         return np.where(self.outliers(table, clusters), -1, clusters)
+
+    def are_background(self, marks: list[Array], shares: Floats) -> Bools:
+        """Which clusters, given some rows and the share of each, are only pieces of the noise."""
+        return np.zeros(len(marks), bool)
 
     def place(self, table: Array) -> Floats:
         """Rows as points, of which like ones lie close."""
@@ -74,6 +82,19 @@ class RoundJudge(ScoreJudge):
 
     def outliers(self, table: Array, clusters: Ints) -> Bools:
         return self._held_out_scores(table, clusters) < self.limits.take(clusters)
+
+    def are_background(self, marks: list[Array], shares: Floats) -> Bools:
+        """Every row has a cluster, so scattered rows form some, which come and go by chance."""
+        if len(marks) < 2:
+            return np.zeros(len(marks), bool)
+        sizes, centres = self.clustering.sizes(), self.clustering.centres
+        shares = np.where(shares > 0, shares, np.maximum(sizes / sizes.sum(), 1e-12))
+        # Medians, since a true cluster holds its part of the noise too.
+        squares = [
+            np.median((rows - at) ** 2, axis=0) for rows, at in zip(marks, centres, strict=True)
+        ]
+        clusters = Features(shares, centres, shares[:, None] * squares)
+        return background(clusters, np.arange(len(marks)), 0.0, _STRAY_SHARE)
 
     def _held_out_scores(self, table: Array, clusters: Ints) -> Floats:
         centres = self.clustering.centres
