@@ -40,6 +40,17 @@ class RiverModel:
         return [self.model.predict_one(row) for row in as_dicts(X)]
 
 
+class RiverDenStream(RiverModel):
+    """The same labels, without clustering the micro-clusters again for every row."""
+
+    def predict(self, X):
+        super().predict(X[:1])
+        if not (clusters := self.model.clusters):
+            return np.zeros(len(X), int)
+        centres = np.array([list(cluster.center.values()) for cluster in clusters.values()])
+        return NearestCentre(centres).assign(X)
+
+
 class LatestFrames:
     """betula-cluster's WindowStream gives centres, but no labels."""
 
@@ -115,7 +126,8 @@ def candidates(X, n_classes, size):
             intersection_factor=[0.3, 10],
         ),
         "River DenStream": among(
-            river("DenStream", decaying_factor=0.05, n_samples_init=size), epsilon=radii[:3]
+            partial(RiverDenStream, "DenStream", decaying_factor=0.05, n_samples_init=size),
+            epsilon=radii[:3],
         ),
     }
 
