@@ -319,3 +319,13 @@ def test_ages_and_counts_do_not_make_a_cluster_for_each_value():
     model = AutoCluster().fit(table)
     assert model.n_clusters_ <= 6
     assert score(truth, model.labels_) > 0.55
+
+
+@pytest.mark.parametrize(("n_rows", "width"), [(100_000, 12), (600_000, 4), (600_000, 6)])
+def test_the_arms_of_heavy_tails_are_no_clusters(n_rows, width):
+    random = np.random.default_rng(width)
+    truth = random.integers(5, size=n_rows)
+    X = random.standard_t(2, (n_rows, width)) + make_blobs(5, width, 5)[0][truth]
+    model = AutoCluster().fit(X)
+    assert model.n_clusters_ == 5
+    assert score(truth, model.labels_) > 0.96

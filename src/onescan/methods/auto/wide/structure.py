@@ -30,6 +30,7 @@ from onescan.methods.auto.wide.outskirts import (
 )
 from onescan.methods.auto.wide.projection import coordinates
 from onescan.methods.auto.wide.prototypes import Prototypes, fit_prototypes
+from onescan.methods.auto.wide.slopes import are_slopes
 from onescan.methods.auto.wide.space import unrounded
 from onescan.records import Record
 from onescan.summaries.cf_tree import Features
@@ -121,6 +122,8 @@ def find_structure(
     if prototypes is None:
         _name_groups(known, np.zeros(len(points), np.int64))
         prototypes = known.fit_prototypes()
+    elif _drop_slopes(known, rest):
+        prototypes = known.fit_prototypes()
     known.merges, known.touching = _merge_groups(known.points, known.weights, known.groups, graph)
     return known, prototypes
 
@@ -157,6 +160,18 @@ def _name_groups(known: Structure, rare: Ints) -> bool:
     known.sure = known.sure | named
     known.joins = Joins.joined(known.joins, _chained(rare))
     return bool(named.any())
+
+
+def _drop_slopes(known: Structure, rest: Rest | None) -> bool:
+    """Leave the pieces of long tails in no group, and say whether there are any."""
+    kept = slice(len(known.copies))
+    samples = [(known.points[kept], known.weights[kept])]
+    samples += [(rest.strays, rest.stray_weights)] if rest else []
+    slopes = are_slopes(known.points, known.weights, known.spreads, known.groups, samples)
+    known.sure = known.sure & ~np.append(slopes, False)[known.groups]
+    known.groups = keep_groups(known.groups, ~slopes)
+    known.joins = known.joins.take(known.groups[known.joins.ends[:, 0]] >= 0)
+    return bool(slopes.any())
 
 
 def _add_strays(known: Structure, rest: Rest, prototypes: Prototypes, n_jobs: int | None) -> bool:

@@ -1,0 +1,56 @@
+"""Small groups that are only pieces of a large cluster's long tail."""
+
+import numpy as np
+
+from onescan.arrays import Bools, Floats, Ints
+
+# A group is tried against the nearest one of this many times its weight.
+_HEAVIER = 10
+# The way there has a valley if some stretch of it holds less than this share of the group's own.
+_VALLEY = 0.6
+_MOST_STRETCHES = 32
+
+
+def are_slopes(
+    points: Floats,
+    weights: Floats,
+    spreads: Floats,
+    groups: Ints,
+    samples: list[tuple[Floats, Floats]],
+) -> Bools:
+    """Which groups have no valley on the way to a much larger one.
+
+    `spreads` are the mean squared radii of the rows that the points stand for.
+    `samples` are weighted rows. Each may leave out some regions, so the fullest is believed.
+    """
+    sizes = np.bincount(groups + 1, weights)[1:]
+    slopes = np.zeros(len(sizes), bool)
+    if not len(small := np.flatnonzero(_HEAVIER * sizes < sizes.max())):
+        return slopes
+    members = [np.flatnonzero(groups == group) for group in range(len(sizes))]
+    centres = np.array([np.average(points[own], 0, weights[own]) for own in members])
+    for group in small:
+        ways = centres[sizes > _HEAVIER * sizes[group]] - centres[group]
+        lengths = np.linalg.norm(ways, axis=1)
+        if (length := lengths.min()) == 0:
+            continue
+        direction = ways[lengths.argmin()] / length
+        along, across_sq = _split(points[members[group]] - centres[group], direction)
+        spread = spreads[members[group]].mean()
+        stretch = np.clip(
+            3 * np.sqrt(along.var() + spread / len(direction)), length / _MOST_STRETCHES, length / 3
+        )
+        edges = np.arange(-stretch / 2, length, stretch)
+        held = np.zeros(len(edges) - 1)
+        for rows, each in samples:
+            at, off_sq = _split(rows - centres[group], direction)
+            on_the_way = off_sq <= 2 * (across_sq.mean() + spread)
+            held = np.maximum(held, np.histogram(at, edges, weights=each * on_the_way)[0])
+        slopes[group] = held[1:].min() > _VALLEY * max(held[0], sizes[group] / 4)
+    return slopes
+
+
+def _split(offsets: Floats, direction: Floats) -> tuple[Floats, Floats]:
+    """How far each offset goes along a direction, and its squared distance from that line."""
+    along = offsets @ direction
+    return along, np.einsum("ij,ij->i", offsets, offsets) - along**2
