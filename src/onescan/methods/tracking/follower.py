@@ -24,6 +24,7 @@ FEWEST_ROWS, _FEWEST_MARKS = 32, 8
 _MOST_BLOCKS_UNREFRESHED = 4096
 _MOST_EVENTS = 10_000
 _BLOCKS_AHEAD = 4
+_BACKLOG_ROWS, _BACKLOG_VALUES = 100_000, 1 << 20
 
 
 @dataclass
@@ -64,6 +65,9 @@ class Follower:
         self.new_events: list[Event] = []
         self.judge: Judge | None = None
         self._ids = np.full(1, -1, np.int32)
+        length, width = progress.recent.table.shape
+        # A summary takes many rows at once for much less a row.
+        self._backlog = max(KEPT_BLOCKS, min(_BACKLOG_ROWS, _BACKLOG_VALUES // width) // length)
         if progress.limits is not None:
             self._use(judge_of(model._fitted.clustering, progress.limits))
 
@@ -148,7 +152,7 @@ class Follower:
         sizes = counts[: watch.n_clusters].astype(int).tolist()
         progress.timeline.add(row, self._ids.tolist(), [*sizes, len(recent.table) - sum(sizes)])
         reading = watch.add(counts, len(recent.table), progress.lineage.shares)
-        if recent.n_unlearnt == KEPT_BLOCKS:
+        if recent.n_unlearnt >= self._backlog:
             self._learn()
         if progress.change_age:
             progress.change_age += 1
@@ -176,7 +180,7 @@ class Follower:
     def _recluster(self, judge: Judge, watch: Watch, reading: Reading, row: int) -> None:
         """Find the clusters of the rows since a change."""
         progress, recent, fitted = self.progress, self.progress.recent, self.model._fitted
-        count = min(progress.change_age - 1, len(recent.blocks))
+        count = min(progress.change_age - 1, len(recent.blocks), KEPT_BLOCKS)
         table, older = recent.joined(count)[0], recent.joined(newest=count + 1)[0]
         n_newer, progress.change_age, progress.has_changed = len(table), 0, True
         progress.age = progress.refreshed_at = count

@@ -58,8 +58,9 @@ class Recent(Record):
         return stop == len(self.table)
 
     def close_block(self) -> None:
-        self.blocks = [*self.blocks[1 - KEPT_BLOCKS :], (self.table.copy(), self.times.copy())]
+        self.blocks.append((self.table.copy(), self.times.copy()))
         self.filled, self.n_unlearnt = 0, self.n_unlearnt + 1
+        del self.blocks[: -max(KEPT_BLOCKS, self.n_unlearnt)]
 
     def joined(self, oldest: int = KEPT_BLOCKS, newest: int = 0) -> tuple[Array, Floats]:
         """The table and times of the `oldest` latest blocks, less the `newest` latest."""
@@ -68,8 +69,8 @@ class Recent(Record):
         return np.concatenate(tables), np.concatenate(times)
 
     def everything(self) -> tuple[Array, Floats]:
-        """Like `joined`, with the rows of the open block too."""
-        (table, times), rest = self.joined(), slice(self.filled)
+        """Every block held, the open one too."""
+        (table, times), rest = self.joined(len(self.blocks)), slice(self.filled)
         return np.concatenate([table, self.table[rest]]), np.append(times, self.times[rest])
 
     def learn_words(self, rows: KeyedRows) -> None:
