@@ -242,6 +242,18 @@ def test_the_stream_outlasts_rows_that_the_model_refuses():
     assert set(tracker.update(make_blobs()[0])[-500:]) == {0, 1, 2}
 
 
+@pytest.mark.parametrize("method", [AutoCluster, Birch])
+def test_every_row_of_a_long_stream_enters_the_summary_whatever_the_saves(method, tmp_path):
+    X, _ = make_drift("steady", 210_000)
+    whole, resumed = Tracker(method()), Tracker(method())
+    labels = whole.update(X)
+    resumed.update(X[:130_000])
+    resumed.save(tmp_path / "model")
+    assert np.array_equal(onescan.load(tmp_path / "model").update(X[130_000:]), labels[130_000:])
+    # The last refresh came after 256 blocks, and spared the latest.
+    assert whole.describe()["size"].sum() == pytest.approx(255 * WINDOW / 2, rel=1e-3)
+
+
 def test_the_history_stays_short_and_counts_every_row():
     timeline = Timeline()
     for block in range(1, 1001):

@@ -39,7 +39,8 @@ class Tracker(Pictured):
     has too many outliers, or some part of the space gains or loses half its rows. They are then
     found again from the rows since the change, and those that survive keep their ids.
 
-    Memory stays level: the model's summary, and the latest eight windows.
+    Memory stays level: the model's summary, and the latest eight windows or, if that is more, up
+    to 8 MB of rows that wait to enter it together.
 
     Parameters
     ----------
