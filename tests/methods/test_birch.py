@@ -217,6 +217,18 @@ class TestOutliers:
     def test_none_are_labelled_unless_asked_for(self):
         assert Birch(n_clusters=3).fit_predict(make_blobs(noise=0.1)[0]).min() == 0
 
+    @pytest.mark.parametrize("value", [0, 0.1, 2024.7])
+    @pytest.mark.parametrize("width", [1, 2])
+    def test_a_constant_column_adds_no_clusters(self, width, value):
+        truth = np.arange(6000) % 3
+        X = np.random.default_rng(0).normal(size=(len(truth), width)) + 20 * truth[:, None]
+        labels = Birch().fit_predict(np.column_stack([X, np.full(len(X), value)]))
+        assert score(truth, labels) > 0.99
+
+    def test_three_values_much_repeated_are_three_clusters(self):
+        truth = np.arange(900) % 3
+        assert score(truth, Birch().fit_predict(truth[:, None])) == 1
+
     def test_constant_columns_and_repeated_rows_are_no_outliers(self):
         X = np.repeat([[0.1, 3.3], [0.1, 9.9]], 400, axis=0)
         model = Birch(outlier_rate=0.01).fit(X)

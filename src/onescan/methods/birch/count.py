@@ -15,6 +15,8 @@ from onescan.summaries.cf_tree import Features
 _LEAST_GAIN = 0.03
 _FEW_ROWS = 200
 _NEIGHBOURS = 8
+# Fewer distinct rows than this are categories, and not the steps of a rounded measurement.
+_FEWEST_STEPS = 5
 
 
 def natural_groups(
@@ -90,6 +92,8 @@ def _blur(entries: Features, threshold: float) -> float:
     """The variance below which nothing is resolved: by the threshold, or by rounded values."""
     if threshold > 0:
         return threshold**2 / (12 * entries.means.shape[1])
+    if len(entries.weights) < _FEWEST_STEPS:
+        return 0.0
     steps = np.diff(np.sort(entries.means, axis=0), axis=0)
     finest = steps.min(axis=0, where=steps > 0, initial=np.inf)
     # At this variance, a cluster for each value is as likely as one for all of them.

@@ -21,6 +21,8 @@ from onescan.summaries.sample import Sample
 
 # Entries squared, times columns, that the global phase takes on: about a second's work.
 _MOST_WORK = 4e9
+# A column this much narrower than the widest differs only by rounding.
+_NEGLIGIBLE = 1e-12
 
 
 def group_entries(
@@ -46,10 +48,11 @@ def group_entries(
         entries = tree.entries
     merges, deviations = agglomerate(entries, linkage)
     if skip_background or not wanted:
-        groups = natural_groups(entries, merges, deviations, tree.threshold, n_rows)
-        kept = ~background(entries, groups, entries.weights.sum() / n_rows) | (not skip_background)
+        varying = _without_constant_columns(entries)
+        groups = natural_groups(varying, merges, deviations, tree.threshold, n_rows)
+        kept = ~background(varying, groups, entries.weights.sum() / n_rows) | (not skip_background)
         if not wanted:
-            kept &= ~tails(entries, groups, independent_rows(entries, n_rows))
+            kept &= ~tails(varying, groups, independent_rows(varying, n_rows))
             return entries.take(kept), np.unique(groups[kept], return_inverse=True)[1]
         if wanted <= kept.sum() < len(kept):
             entries = entries.take(kept)
@@ -61,6 +64,14 @@ def group_entries(
         message = f"Only {distinct} subclusters formed, under n_clusters={wanted}; lower threshold."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return entries, merges.cut(min(wanted, distinct))
+
+
+def _without_constant_columns(entries: Features) -> Features:
+    """Round clusters fit flat data badly, and the more pieces, the better."""
+    weights, means, deviations = entries.weights, entries.means, entries.deviations
+    extents = np.ptp(means, axis=0) + np.sqrt(deviations.sum(axis=0) / weights.sum())
+    varies = extents >= _NEGLIGIBLE * extents.max()
+    return Features(weights, means.compress(varies, axis=1), deviations.compress(varies, axis=1))
 
 
 def settle_centres(entries: Features, groups: Ints) -> Floats:
