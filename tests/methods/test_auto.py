@@ -52,6 +52,17 @@ def test_small_moons_are_not_taken_for_bells():
     assert score(truth, AutoCluster().fit_predict(X)) == 1
 
 
+@pytest.mark.parametrize(("distance", "spread"), [(30, 8), (60, 15)])
+def test_a_thin_cluster_off_to_one_side_is_no_background(distance, spread):
+    truth = np.repeat([0, 1, 2], [2500, 2500, 60])
+    X = (
+        np.random.default_rng(0).normal(size=(len(truth), 2))
+        * np.array([[1], [1], [spread]])[truth]
+    )
+    labels = AutoCluster().fit_predict(X + np.array([[0, 0], [0, 14], [distance, 0]])[truth])
+    assert np.mean(labels[truth == 2] == 2) > 0.7
+
+
 @pytest.mark.parametrize(("n_rows", "n_noise"), [(10_000, 70), (10_000, 150), (200_000, 100)])
 @pytest.mark.parametrize("width", [2, 3])
 def test_a_few_dozen_scattered_rows_are_noise_and_not_small_clusters(n_rows, n_noise, width):

@@ -329,3 +329,10 @@ def test_the_arms_of_heavy_tails_are_no_clusters(n_rows, width):
     model = AutoCluster().fit(X)
     assert model.n_clusters_ == 5
     assert score(truth, model.labels_) > 0.96
+
+
+def test_a_broad_cluster_beside_a_tight_one_is_no_tail():
+    truth = np.repeat([0, 1, 2], [10_000, 10_000, 1000])
+    X = np.random.default_rng(3).normal(size=(len(truth), 20)) * np.array([[1], [1], [3]])[truth]
+    X[:, :2] += np.array([[0, 0], [0, 14], [8, 0]])[truth]
+    assert np.mean(AutoCluster().fit_predict(X)[truth == 2] == 2) > 0.8

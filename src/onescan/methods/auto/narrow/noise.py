@@ -86,7 +86,17 @@ def _faint_level(near: Neighbourhoods, densities: Floats, space: Space) -> float
     if (count := int(np.sum(densities < faint))) < _FEWEST_POINTS:
         return None
     level = _background_level(near, densities, space, count // 50, _VOID_SHARE + 4 / count)
-    return level if level is not None and level + _LOW < faint else None
+    if level is None or level + _LOW >= faint:
+        return None
+    charted, sparse = space.chart(near.places), densities < level + _LOW
+    return level if _lies_among(charted[sparse], charted[densities >= faint]) else None
+
+
+def _lies_among(sparse: Floats, dense: Floats) -> bool:
+    """Whether the sparse points reach the dense ones. Off to one side, they are a thin cluster."""
+    (low, high), (first, last) = (np.quantile(each, [0.1, 0.9], axis=0) for each in (sparse, dense))
+    margin = (high - low) / 4
+    return bool(np.all((low - margin <= last) & (first <= high + margin)))
 
 
 def _background_level(

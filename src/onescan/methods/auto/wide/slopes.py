@@ -9,6 +9,8 @@ _HEAVIER = 10
 # The way there has a valley if some stretch of it holds less than this share of the group's own.
 _VALLEY = 0.6
 _MOST_STRETCHES = 32
+# A group whose radius is this many times its distance is no arm: it is wider than the way there.
+_BROAD = 1.2
 
 
 def are_slopes(
@@ -37,6 +39,8 @@ def are_slopes(
         direction = ways[lengths.argmin()] / length
         along, across_sq = _split(points[members[group]] - centres[group], direction)
         spread = spreads[members[group]].mean()
+        if (radius_sq := across_sq.mean() + spread) > (_BROAD * length) ** 2:
+            continue
         stretch = np.clip(
             3 * np.sqrt(along.var() + spread / len(direction)), length / _MOST_STRETCHES, length / 3
         )
@@ -44,7 +48,7 @@ def are_slopes(
         held = np.zeros(len(edges) - 1)
         for rows, each in samples:
             at, off_sq = _split(rows - centres[group], direction)
-            on_the_way = off_sq <= 2 * (across_sq.mean() + spread)
+            on_the_way = off_sq <= 2 * radius_sq
             held = np.maximum(held, np.histogram(at, edges, weights=each * on_the_way)[0])
         slopes[group] = held[1:].min() > _VALLEY * max(held[0], sizes[group] / 4)
     return slopes
