@@ -143,6 +143,13 @@ def test_a_repeated_table_has_the_clusters_of_one_copy(method):
     assert method().fit(noise.repeat(copies, axis=0)).n_clusters_ == 0
 
 
+def test_a_few_dozen_points_much_repeated_are_told_apart(method):
+    random = np.random.default_rng(0)
+    truth = random.integers(30, size=20_000)
+    # Counted once each they make some ten clusters. Points in touching bins are joined.
+    assert score(truth, method().fit_predict(random.uniform(0, 100, (30, 4))[truth])) > 0.9
+
+
 def test_rows_that_are_equal_by_chance_all_count(method):
     X = np.random.default_rng(0).integers(10, size=(50_000, 2))
     X[:1500] = 3, 6

@@ -12,6 +12,8 @@ from onescan.summaries.extremes import Extremes
 
 # Fewer distinct rows than this still count as so many, if they are repeated.
 _FEW_ROWS = 200
+# Up to this many distinct rows are no sample of anything, but kinds of row: every copy counts.
+_KINDS = 64
 
 
 @dataclass
@@ -54,7 +56,7 @@ class Survey(Summary):
         telling = np.count_nonzero(2 * self.extremes.n_distinct() >= n_rows)
         copies = total_weight / max(n_rows, _FEW_ROWS)
         repeated = telling >= 2 and copies >= 2 * self.weight_of_a_row(total_weight)
-        return copies if repeated else 0.0
+        return copies if repeated and n_rows > _KINDS else 0.0
 
 
 @kernel
