@@ -336,3 +336,10 @@ def test_a_broad_cluster_beside_a_tight_one_is_no_tail():
     X = np.random.default_rng(3).normal(size=(len(truth), 20)) * np.array([[1], [1], [3]])[truth]
     X[:, :2] += np.array([[0, 0], [0, 14], [8, 0]])[truth]
     assert np.mean(AutoCluster().fit_predict(X)[truth == 2] == 2) > 0.8
+
+
+@pytest.mark.parametrize("n_kinds", [3, 8, 30])
+def test_a_few_much_repeated_rows_are_a_cluster_each(n_kinds):
+    random = np.random.default_rng(n_kinds)
+    truth = random.integers(n_kinds, size=5000)
+    assert score(truth, AutoCluster().fit_predict(random.normal(size=(n_kinds, 12))[truth])) == 1

@@ -66,6 +66,12 @@ class TestSearch:
         uneven = np.random.default_rng(0).poisson(300, 600)
         assert score(once, Coolcat().fit_predict(table, sample_weight=uneven)) > 0.95
 
+    def test_some_dozens_of_kinds_that_never_vary_are_told_apart(self):
+        random = np.random.default_rng(0)
+        truth = random.integers(40, size=20_000)
+        table = pd.DataFrame(random.choice(list("abcdefgh"), (40, 10))[truth])
+        assert score(truth, Coolcat().fit_predict(table)) == 1
+
     def test_two_columns_that_agree_are_enough_when_nothing_else_does(self):
         table, _ = make_segments(2000, 6, 1, noise=1)
         truth = np.arange(2000) % 3

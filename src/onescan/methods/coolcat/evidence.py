@@ -20,6 +20,8 @@ _MANY_VALUES = 64
 _MANY_ROWS = 32
 # A table is sparse if its columns' values could make this many times more rows than it has.
 _ROOMY = 16
+# Up to this many distinct rows may each be a kind of its own, whose copies are the evidence.
+_MOST_KINDS = 128
 
 
 @dataclass
@@ -114,7 +116,7 @@ def _weight_of_one_row(summary: CountSummary) -> float:
     if whole and len(weights) >= _MANY_ROWS and not counted.n_groups:
         # Some rows of a plain table are seen once, unless it holds much of what is possible.
         possible = sum(np.log(len(np.unique(column))) for column in summary.waiting.keys)
-        sparse = np.log(_ROOMY * len(weights)) < possible
+        sparse = len(weights) > _MOST_KINDS and np.log(_ROOMY * len(weights)) < possible
         return float(weights.min() if sparse else np.gcd.reduce(weights.astype(np.int64)))
     return min(1.0, float(counted.sizes.sum() + weights.sum()) / summary.n_rows)
 

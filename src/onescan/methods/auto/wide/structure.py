@@ -39,6 +39,8 @@ _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 20
 # What nearness counts for, beside links, in the order in which groups merge.
 _NEARNESS = 0.002
 _BULK = 1024
+# Up to this many distinct rows, much repeated and in no groups, are each a cluster.
+_FEW_VALUES = 32
 # A stray within this share of a common cluster's reach is part of that cluster.
 _CORE = 0.7
 
@@ -148,6 +150,9 @@ def _group(points: Floats, weights: Floats, n_jobs: int | None) -> tuple[Structu
         foreign = graph.copy()
         foreign.data *= np.repeat(groups, np.diff(graph.indptr)) != groups.take(graph.indices)
         sure &= foreign @ np.ones(size) <= 0.1 * (graph @ np.ones(size))
+    if groups.max() < 1 and size <= _FEW_VALUES and np.median(weights) >= FEWEST_POINTS:
+        sure = weights >= FEWEST_POINTS
+        groups, joins = keep_groups(np.arange(size), sure), Joins.joined()
     unmerged = np.empty((0, 2), np.int64), np.empty(0, bool)
     found = Structure(points, weights, np.zeros(size), groups, sure, joins, *unmerged, weights)
     return found, graph
