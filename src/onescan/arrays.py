@@ -13,6 +13,8 @@ Array = NDArray[Any]
 
 def read_only(array: Array) -> Array:
     """A read-only view. Numba compiles a kernel anew for each value of that flag."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view

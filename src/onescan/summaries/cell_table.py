@@ -128,8 +128,8 @@ def fold(
 @kernel
 def locate(cells: Floats, slots: Ints, steps: Floats, rows: Floats) -> Ints:
     """The index of each row's cell, or -1 where that is empty."""
-    found = np.empty(len(rows), np.int32)
-    corners, places = np.empty((steps.shape[1], _BLOCK)), np.empty(_BLOCK, np.int64)
+    found, size = np.empty(len(rows), np.int32), min(_BLOCK, len(rows))
+    corners, places = np.empty((steps.shape[1], size)), np.empty(size, np.int64)
     for first in range(0, len(rows), _BLOCK):
         count = min(_BLOCK, len(rows) - first)
         _hash_block(rows, first, count, steps, corners, places)
