@@ -343,3 +343,8 @@ def test_a_few_much_repeated_rows_are_a_cluster_each(n_kinds):
     random = np.random.default_rng(n_kinds)
     truth = random.integers(n_kinds, size=5000)
     assert score(truth, AutoCluster().fit_predict(random.normal(size=(n_kinds, 12))[truth])) == 1
+
+
+def test_other_topics_do_not_fill_the_valley_beside_a_small_one():
+    X, truth = make_embeddings(20_000, 384, 30)
+    assert AutoCluster(metric="cosine").fit(X).n_clusters_ == len(set(truth))

@@ -108,7 +108,9 @@ class Follower:
         if judge is None or progress.watch is None or at + 1 == len(recent.table):
             return None
         recent.table[at] = numbers
-        cluster = recent.clusters[at] = judge.clustering.assign(read_only(recent.table[at : at + 1])).item()
+        cluster = recent.clusters[at] = judge.clustering.assign(
+            read_only(recent.table[at : at + 1])
+        ).item()
         recent.filled = at + 1
         progress.n_rows += 1
         return self._single_ids[cluster].copy()

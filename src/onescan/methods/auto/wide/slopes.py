@@ -1,8 +1,10 @@
 """Small groups that are only pieces of a large cluster's long tail."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from onescan.arrays import Bools, Floats, Ints
+from onescan.summaries.nearest import NearestCentre
 
 # A group is tried against the nearest one of this many times its weight.
 _HEAVIER = 10
@@ -31,12 +33,15 @@ def are_slopes(
         return slopes
     members = [np.flatnonzero(groups == group) for group in range(len(sizes))]
     centres = np.array([np.average(points[own], 0, weights[own]) for own in members])
-    for group in small:
-        ways = centres[sizes > _HEAVIER * sizes[group]] - centres[group]
-        lengths = np.linalg.norm(ways, axis=1)
-        if (length := lengths.min()) == 0:
+    owners, apart = NearestCentre(centres), cdist(centres[small], centres)
+    apart[sizes <= _HEAVIER * sizes[small, None]] = np.inf
+    homes = [owners.assign(rows) for rows, _ in samples]
+    # The inner pieces of a tail go first, since they are the way to the outer ones.
+    for turn in np.argsort(apart.min(axis=1), kind="stable"):
+        group, parent = small[turn], apart[turn].argmin()
+        if (length := apart[turn, parent]) == 0:
             continue
-        direction = ways[lengths.argmin()] / length
+        direction = (centres[parent] - centres[group]) / length
         along, across_sq = _split(points[members[group]] - centres[group], direction)
         spread = spreads[members[group]].mean()
         if (radius_sq := across_sq.mean() + spread) > (_BROAD * length) ** 2:
@@ -46,9 +51,11 @@ def are_slopes(
         )
         edges = np.arange(-stretch / 2, length, stretch)
         held = np.zeros(len(edges) - 1)
-        for rows, each in samples:
+        # In many columns, other clusters lie about as near the way as the group's own rows.
+        related = slopes | np.isin(np.arange(len(sizes)), [group, parent])
+        for (rows, each), home in zip(samples, homes, strict=True):
             at, off_sq = _split(rows - centres[group], direction)
-            on_the_way = off_sq <= 2 * radius_sq
+            on_the_way = (off_sq <= 2 * radius_sq) & related[home]
             held = np.maximum(held, np.histogram(at, edges, weights=each * on_the_way)[0])
         slopes[group] = held[1:].min() > _VALLEY * max(held[0], sizes[group] / 4)
     return slopes
