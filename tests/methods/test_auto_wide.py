@@ -14,6 +14,7 @@ from onescan.datasets import make_blobs, make_customers, make_embeddings, make_p
 from onescan.methods.auto.wide import WideSummary
 from onescan.methods.auto.wide.distinct import DistinctRows
 from onescan.methods.auto.wide.neighbours import find_neighbours
+from onescan.methods.auto.wide.slopes import are_slopes
 from onescan.metrics import score
 from onescan.records import to_plain
 
@@ -346,5 +347,10 @@ def test_a_few_much_repeated_rows_are_a_cluster_each(n_kinds):
 
 
 def test_other_topics_do_not_fill_the_valley_beside_a_small_one():
-    X, truth = make_embeddings(20_000, 384, 30)
-    assert AutoCluster(metric="cosine").fit(X).n_clusters_ == len(set(truth))
+    random = np.random.default_rng(0)
+    groups = np.repeat(np.arange(22), [60, 2000] + [150] * 20)
+    centres = random.normal(size=(22, 384))
+    # The other topics are far from both, but spread all along the way between them.
+    centres[2:] = 0.6 * centres[2:] + np.linspace(centres[0], centres[1], 20)
+    points, weights = centres[groups] + random.normal(size=(len(groups), 384)), np.ones(len(groups))
+    assert not are_slopes(points, weights, 0 * weights, groups, [(points, weights)]).any()
