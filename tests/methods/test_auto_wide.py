@@ -354,3 +354,10 @@ def test_other_topics_do_not_fill_the_valley_beside_a_small_one():
     centres[2:] = 0.6 * centres[2:] + np.linspace(centres[0], centres[1], 20)
     points, weights = centres[groups] + random.normal(size=(len(groups), 384)), np.ones(len(groups))
     assert not are_slopes(points, weights, 0 * weights, groups, [(points, weights)]).any()
+
+
+def test_a_small_segment_beside_a_large_one_is_no_tail():
+    table, truth = make_customers(100_000, random_state=41)
+    labels = AutoCluster().fit_predict(table)
+    smallest = labels[truth == np.bincount(truth).argmin()]
+    assert np.mean(smallest == labels.max()) > 0.8

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from onescan.arrays import Bools, Floats, Ints
 from onescan.summaries.nearest import NearestCentre
 
-# A group is tried against the nearest one of this many times its weight.
-_HEAVIER = 10
+# A group is tried against the nearest one of this many times its weight; no arm holds more.
+_HEAVIER = 25
 # The way there has a valley if some stretch of it holds less than this share of the group's own.
 _VALLEY = 0.6
 _MOST_STRETCHES = 32
