@@ -108,12 +108,10 @@ class Follower:
         if judge is None or progress.watch is None or at + 1 == len(recent.table):
             return None
         recent.table[at] = numbers
-        cluster = recent.clusters[at] = judge.clustering.assign(
-            read_only(recent.table[at : at + 1])
-        ).item()
-        recent.filled = at + 1
+        clusters = judge.clustering.assign(read_only(recent.table[at : at + 1]))
+        recent.clusters[at], recent.filled = clusters.item(), at + 1
         progress.n_rows += 1
-        return self._single_ids[cluster].copy()
+        return self._ids.take(clusters)
 
     def _at_pause(self, parts: list[Ints], table: Array, row: int | None) -> list[Ints]:
         """Do what is due at a block's end, or with no `row` at a batch's; return the ids so far."""
@@ -323,4 +321,3 @@ class Follower:
     def _use(self, judge: Judge) -> None:
         self.judge, self.progress.limits = judge, judge.limits
         self._ids = np.append(self.progress.lineage.ids, np.int32(-1))
-        self._single_ids = list(self._ids[:, None])
